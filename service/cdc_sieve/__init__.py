@@ -1,0 +1,1 @@
+"""Filters Debezium topics by per-table rules without losing a delete."""

@@ -1,0 +1,1 @@
+"""The `cdc-sieve` command, a module per subcommand."""

@@ -1,0 +1,35 @@
+"""Picks the subcommand and imports only that one, so that `apply` never pays for Faust.
+
+A subcommand's module has `configure(parser)` and `execute(arguments) -> exit code`.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+COMMANDS = {
+    "run": "run the service, configured by SIEVE_* variables",
+    "demo": "run the service on an embedded broker with sample traffic",
+    "apply": "apply rules to events from a file or standard input, with no broker",
+    "check": "report errors in a rules file, or what passes on each route",
+    "test": "run your YAML cases against a rules file",
+    "import-flink": "print rules made from Flink CREATE TABLE statements",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="cdc-sieve", description="Filter Debezium topics by per-table rules."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            module = import_module(f"cdc_sieve.cli.{name.replace('-', '_')}")
+            module.configure(command)
+            command.set_defaults(execute=module.execute)
+    arguments = parser.parse_args(words)
+    exit_code: int = arguments.execute(arguments)
+    return exit_code

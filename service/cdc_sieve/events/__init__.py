@@ -1,0 +1,1 @@
+"""What a change event is: records, operations, table names, column types and formats."""

@@ -1,0 +1,1 @@
+"""Column types, and reading and writing values of each."""

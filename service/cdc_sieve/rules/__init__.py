@@ -1,0 +1,1 @@
+"""The rules file: its options, their layers and its diagnostics."""

@@ -1,0 +1,1 @@
+"""Records and rules in, decisions out. Synchronous, with no I/O."""

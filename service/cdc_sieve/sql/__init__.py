@@ -1,0 +1,1 @@
+"""The `where` language: Flink SQL predicates, compiled to closures."""

@@ -1,0 +1,1 @@
+"""The service: the Faust app and agent, settings, metrics and HTTP."""
