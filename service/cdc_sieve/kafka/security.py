@@ -1,0 +1,107 @@
+"""How to reach the cluster (TLS, SASL), and why a broker cannot be reached."""
+
+import asyncio
+import re
+import ssl
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from aiokafka import errors
+from aiokafka.conn import collect_hosts, create_conn
+
+PROBE_TIMEOUT_MS = 5000
+
+# OpenSSL's X509_V_ERR_* codes.
+_WRONG_HOST = {62, 64}
+_OUT_OF_DATE = {9, 10}
+
+_ADDRESS = re.compile(r"(?:[\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?")
+
+
+def is_broker_address(text: str) -> bool:
+    match = _ADDRESS.fullmatch(text)
+    return match is not None and 0 < int(match[1] or 9092) < 65536
+
+
+class Obstacle(NamedTuple):
+    """What stands between us and the cluster. If `refused`, waiting will not remove it."""
+
+    cause: str
+    refused: bool = False
+
+
+@dataclass(frozen=True)
+class Connection:
+    brokers: tuple[str, ...]
+    security_protocol: str = "PLAINTEXT"
+    ssl_context: ssl.SSLContext | None = None
+    sasl_mechanism: str = "PLAIN"
+    sasl_username: str | None = None
+    sasl_password: str | None = field(default=None, repr=False)
+
+    def client_options(self) -> dict[str, Any]:
+        """Keyword arguments for aiokafka's consumer, producer, admin client and plain client."""
+        return {"bootstrap_servers": list(self.brokers), **self._security_options()}
+
+    async def obstacle(self) -> Obstacle | None:
+        """Knock at every bootstrap broker; None if one lets us in.
+
+        aiokafka reports a wrong CA, a wrong password and a broker that is down all as
+        "unable to bootstrap", so the cause has to be found on a connection of our own.
+        """
+        hosts = collect_hosts(self.brokers, randomize=False)
+        results = await asyncio.gather(*(self._knock(host, port) for host, port, _ in hosts))
+        obstacles = [result for result in results if result is not None]
+        if len(obstacles) < len(results):
+            return None
+        return next((found for found in obstacles if found.refused), obstacles[0])
+
+    def _security_options(self) -> dict[str, Any]:
+        return {
+            "client_id": "cdc-sieve",
+            "security_protocol": self.security_protocol,
+            "ssl_context": self.ssl_context,
+            "sasl_mechanism": self.sasl_mechanism,
+            "sasl_plain_username": self.sasl_username,
+            "sasl_plain_password": self.sasl_password,
+        }
+
+    async def _knock(self, host: str, port: int) -> Obstacle | None:
+        try:
+            connection = await create_conn(
+                host, port, request_timeout_ms=PROBE_TIMEOUT_MS, **self._security_options()
+            )
+        except (OSError, errors.KafkaError) as error:
+            cause, refused = self._explain(error)
+            return Obstacle(f"{host}:{port} {cause}", refused)
+        connection.close()
+        return None
+
+    def _explain(self, error: BaseException) -> Obstacle:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return Obstacle(_explain_certificate(error), refused=True)
+        if isinstance(error, errors.SaslAuthenticationFailed):
+            return Obstacle(
+                f"refused the user name or password ({self.sasl_mechanism}); "
+                "check SIEVE_SASL_USERNAME and SIEVE_SASL_PASSWORD",
+                refused=True,
+            )
+        if isinstance(error, errors.UnsupportedSaslMechanismError):
+            return Obstacle(
+                f"does not offer {self.sasl_mechanism}; check SIEVE_SASL_MECHANISM", refused=True
+            )
+        return Obstacle(f"cannot be reached: {error!r}")
+
+
+def _explain_certificate(error: ssl.SSLCertVerificationError) -> str:
+    if error.verify_code in _WRONG_HOST:
+        return (
+            "has a certificate for another host name; "
+            "use a name from that certificate in SIEVE_BROKERS"
+        )
+    if error.verify_code in _OUT_OF_DATE:
+        return f"has a certificate that is out of date ({error.verify_message})"
+    return (
+        f"has a certificate that no trusted CA signed ({error.verify_message}); "
+        "check SIEVE_SSL_CA_FILE"
+    )

@@ -1,0 +1,191 @@
+"""Every metric, declared once. Values are plain numbers, fed per fetch and read on a scrape."""
+
+import platform
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.metadata import version
+from typing import Literal
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.metrics_core import HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from cdc_sieve.sieve.decisions import FAILED, Fate, Outcome
+
+MAX_TABLES = 1000
+MAX_TABLE_LABEL_LENGTH = 400
+OTHER_TABLES = "_other"
+AGE_BUCKETS_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600, 86400)
+
+
+class Family:
+    """One metric: its declaration, and a value for each tuple of label values."""
+
+    def __init__(
+        self, name: str, kind: Literal["counter", "gauge", "histogram"], labels: str, help: str
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.labels = tuple(labels.split())
+        self.help = help
+        self.values: defaultdict[tuple[str, ...], float] = defaultdict(int)
+
+    def exported(self) -> Metric:
+        metric = Metric(self.name.removesuffix("_total"), self.help, self.kind)
+        for key, value in self.values.items():
+            metric.add_sample(self.name, dict(zip(self.labels, key, strict=True)), value)
+        return metric
+
+
+class AgeHistogram(Family):
+    def __init__(self, name: str, help: str) -> None:
+        super().__init__(name, "histogram", "", help)
+        self._within = [0] * len(AGE_BUCKETS_SECONDS)
+        self._count = 0
+        self._sum_ms = 0
+
+    def observe(self, timestamps_ms: Iterable[int], now_ms: int) -> None:
+        """Timestamps arrive nearly sorted, so sorting them beats a search for each one."""
+        ordered = sorted(timestamps_ms)
+        del ordered[: bisect_left(ordered, 0)]  # -1 means that the record has no timestamp.
+        count = len(ordered)
+        for index, bound in enumerate(AGE_BUCKETS_SECONDS):
+            self._within[index] += count - bisect_left(ordered, now_ms - int(bound * 1000))
+        self._count += count
+        del ordered[bisect_left(ordered, now_ms) :]  # A clock ahead of ours gives an age of zero.
+        self._sum_ms += now_ms * len(ordered) - sum(ordered)
+
+    def exported(self) -> Metric:
+        bounds = (str(float(bound)) for bound in AGE_BUCKETS_SECONDS)
+        buckets = [*zip(bounds, self._within, strict=True), ("+Inf", self._count)]
+        return HistogramMetricFamily(self.name, self.help, buckets, self._sum_ms / 1000)
+
+
+class Metrics(Collector):
+    def __init__(self) -> None:
+        self.consumed = Family(
+            "sieve_events_consumed_total", "counter", "table op", "Events read and dealt with."
+        )
+        self.forwarded = Family(
+            "sieve_events_forwarded_total",
+            "counter",
+            "table route op",
+            "Events for which a route wrote to its output.",
+        )
+        self.dropped = Family(
+            "sieve_events_dropped_total",
+            "counter",
+            "table route op reason",
+            "Events that a route left out by its rules.",
+        )
+        self.failed = Family(
+            "sieve_events_failed_total",
+            "counter",
+            "table route action",
+            "Bad events that a route dead-lettered or skipped.",
+        )
+        self.key_only_deletes = Family(
+            "sieve_key_only_deletes_total",
+            "counter",
+            "table",
+            "Deletes written with the key alone, because the old row could not be trusted.",
+        )
+        self.fields_nulled = Family(
+            "sieve_fields_nulled_total", "counter", "table", "Unreadable fields written as null."
+        )
+        self.produced_records = Family(
+            "sieve_records_produced_total", "counter", "topic", "Records that the broker confirmed."
+        )
+        self.produced_bytes = Family(
+            "sieve_produced_bytes_total", "counter", "topic", "Bytes that the broker confirmed."
+        )
+        self.consumed_bytes = Family(
+            "sieve_consumed_bytes_total", "counter", "topic", "Bytes of input dealt with."
+        )
+        self.lag = Family(
+            "sieve_consumer_lag_records",
+            "gauge",
+            "topic partition",
+            "Offsets still to be dealt with in a partition that this replica owns.",
+        )
+        self.halted = Family(
+            "sieve_partition_halted",
+            "gauge",
+            "topic partition",
+            "1 while a partition waits at a record that it cannot pass.",
+        )
+        self.offsets_lost = Family(
+            "sieve_offsets_lost_total",
+            "counter",
+            "topic partition",
+            "Offsets that retention removed before they were read.",
+        )
+        self.event_age = AgeHistogram(
+            "sieve_event_age_seconds", "Time from an input's timestamp to its confirmed output."
+        )
+        self.restarts = Family(
+            "sieve_restarts_total", "counter", "", "Times that the agent crashed and was restarted."
+        )
+        self.reload_successful = Family(
+            "sieve_rules_last_reload_successful",
+            "gauge",
+            "",
+            "0 while the rules file is faulty and older rules stay in force.",
+        )
+        self.build_info = Family(
+            "sieve_build_info", "gauge", "version python", "Always 1. The labels give the versions."
+        )
+        self.families = [family for family in vars(self).values() if isinstance(family, Family)]
+
+        self.restarts.values[()] = 0
+        self.reload_successful.values[()] = 1
+        self.build_info.values[version("cdc-sieve"), platform.python_version()] = 1
+        self._tables: set[str] = set()
+        self._registry = CollectorRegistry()
+        self._registry.register(self)
+        ProcessCollector(registry=self._registry)
+
+    def count_events(self, outcomes: Mapping[Outcome, int]) -> None:
+        """Call once the broker has confirmed all that these events led to."""
+        for outcome, count in outcomes.items():
+            table, op = self._table_label(outcome.table), outcome.op.value
+            self.consumed.values[table, op] += count
+            self.key_only_deletes.values[table,] += outcome.key_only_deletes * count
+            self.fields_nulled.values[table,] += outcome.fields_nulled * count
+            for route, fate in outcome.fates:
+                if (table, route, op) not in self.forwarded.values:
+                    self._start_at_zero(table, route, op)
+                if fate is Fate.FORWARDED:
+                    self.forwarded.values[table, route, op] += count
+                elif fate in FAILED:
+                    self.failed.values[table, route, fate.value] += count
+                else:
+                    self.dropped.values[table, route, op, fate.value] += count
+
+    def count_input(self, topic: str, size_bytes: int) -> None:
+        self.consumed_bytes.values[topic,] += size_bytes
+
+    def count_output(self, topic: str, records: int, size_bytes: int) -> None:
+        self.produced_records.values[topic,] += records
+        self.produced_bytes.values[topic,] += size_bytes
+
+    def collect(self) -> Iterator[Metric]:
+        return (family.exported() for family in self.families)
+
+    def exposition(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def _table_label(self, table: str) -> str:
+        label = table[:MAX_TABLE_LABEL_LENGTH]
+        if label and label not in self._tables:
+            if len(self._tables) >= MAX_TABLES:
+                return OTHER_TABLES
+            self._tables.add(label)
+        return label
+
+    def _start_at_zero(self, table: str, route: str, op: str) -> None:
+        """Prometheus sees no increase in a series that first appears at 1."""
+        self.forwarded.values[table, route, op] = 0
+        for fate in sorted(FAILED):
+            self.failed.values.setdefault((table, route, fate.value), 0)

@@ -1,0 +1,70 @@
+"""Metrics, probes and the status page, on Faust's web server."""
+
+from collections.abc import Callable
+from typing import Any
+
+import faust
+import msgspec
+from faust.web import Request, Response, View
+from faust.web.base import BlueprintManager
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+
+from cdc_sieve.worker.settings import Settings
+from cdc_sieve.worker.status import Status
+
+Reply = tuple[int, str, bytes]
+
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+def web_options(settings: Settings) -> dict[str, Any]:
+    """Keyword arguments for `faust.App`."""
+    return {
+        "web_bind": settings.http_host,
+        "web_host": settings.http_host,
+        "web_port": settings.http_port,
+        "web_ssl_context": settings.http_tls(),
+        "web_in_thread": False,
+    }
+
+
+def add_views(app: faust.App, status: Status) -> None:
+    """Serve our pages, in place of those that Faust has of its own."""
+    app.web.blueprints = BlueprintManager()
+    for path, render in _PAGES.items():
+        _add_view(app, path, render, status)
+
+
+def _add_view(app: faust.App, path: str, render: Callable[[Status], Reply], status: Status) -> None:
+    async def get(view: View, request: Request) -> Response:
+        code, content_type, body = render(status)
+        return view.bytes(body, status=code, headers={"Content-Type": content_type, **_HEADERS})
+
+    app.page(path, name=path)(get)
+
+
+def _json(value: object, code: int = 200) -> Reply:
+    return code, "application/json", msgspec.json.encode(value)
+
+
+def _metrics(status: Status) -> Reply:
+    return 200, CONTENT_TYPE_PLAIN_0_0_4, status.metrics.exposition()
+
+
+def _health(status: Status) -> Reply:
+    reason = status.why_unhealthy()
+    answer = {
+        "healthy": reason is None,
+        "reason": reason,
+        "waiting_for_broker": status.waiting_for_broker,
+    }
+    return _json(answer, 200 if reason is None else 503)
+
+
+def _readiness(status: Status) -> Reply:
+    reason = status.why_not_ready()
+    answer = {"ready": reason is None, "reason": reason, "halted": status.halted_partitions()}
+    return _json(answer, 200 if reason is None else 503)
+
+
+_PAGES = {"/metrics": _metrics, "/healthz": _health, "/readyz": _readiness}
