@@ -124,6 +124,9 @@ class Metrics(Collector):
         self.event_age = AgeHistogram(
             "sieve_event_age_seconds", "Time from an input's timestamp to its confirmed output."
         )
+        self.waiting_for_broker = Family(
+            "sieve_waiting_for_broker", "gauge", "", "1 while no broker can be reached."
+        )
         self.restarts = Family(
             "sieve_restarts_total", "counter", "", "Times that the agent crashed and was restarted."
         )
@@ -138,6 +141,7 @@ class Metrics(Collector):
         )
         self.families = [family for family in vars(self).values() if isinstance(family, Family)]
 
+        self.waiting_for_broker.values[()] = 0
         self.restarts.values[()] = 0
         self.reload_successful.values[()] = 1
         self.build_info.values[version("cdc-sieve"), platform.python_version()] = 1

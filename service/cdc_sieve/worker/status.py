@@ -39,6 +39,7 @@ class Status:
         if self._waiting_for_broker is not None:
             self.beat()  # Time spent waiting does not count towards being stuck.
         self._waiting_for_broker = cause
+        self.metrics.waiting_for_broker.values[()] = int(cause is not None)
 
     def beat(self) -> None:
         """The agent finished some work, or found that there is none."""
