@@ -33,7 +33,7 @@ class Route:
     """One output of a table. `to`, `side_output` and `dead_letter_topic` are templates.
 
     `skipped` holds the operations as written, `all` being every `Op`. A format option is None
-    where it is unset.
+    where it is unset. The names in `ignore_changes` are casefolded.
     """
 
     name: str

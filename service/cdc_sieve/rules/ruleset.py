@@ -1,0 +1,97 @@
+"""A loaded rules file: which topics it reads, and what holds for each table."""
+
+from typing import TYPE_CHECKING
+
+from cdc_sieve.events.errors import RulesMismatchError
+from cdc_sieve.events.formats import Format
+from cdc_sieve.events.tables import TableName
+from cdc_sieve.rules import options
+from cdc_sieve.rules.conflicts import conflicts
+from cdc_sieve.rules.diagnostics import Problem, file_error
+from cdc_sieve.rules.entries import BUILT_IN, Entry, RulesFile
+from cdc_sieve.rules.layering import resolve, stacks
+from cdc_sieve.rules.matching import TableIndex, TopicIndex
+from cdc_sieve.rules.model import TableRules
+from cdc_sieve.rules.patterns import glob_matcher
+from cdc_sieve.rules.templates import INTERNAL_TOPICS, as_glob
+
+if TYPE_CHECKING:
+    from cdc_sieve.rules.description import RouteDescription
+
+
+class Rules:
+    """Made by `loading`. Look-ups are not cached: a caller keeps what it needs per table."""
+
+    def __init__(self, written: RulesFile, text: str, origin: str) -> None:
+        self.written = written
+        self.text = text
+        self.origin = origin
+        self.warnings: tuple[Problem, ...] = ()
+        self.topic_entries = tuple(entry.pattern.text for entry in written.topics)
+        self.exact_topics = _exact_names(written.topics)
+        self.exact_entries = _exact_names(written.tables)
+        self.needs_mask_key = any(
+            "hash" in setting.value.values() for setting in written.settings(options.MASKED)
+        )
+        self._topics = TopicIndex([entry.pattern for entry in written.topics])
+        self._tables = TableIndex([entry.pattern for entry in written.tables])
+        templates = _output_templates(written)
+        self._fixed_outputs = {template for template in templates if "{" not in template}
+        self._output_globs = [(t, glob_matcher(as_glob(t))) for t in templates if "{" in t]
+
+    def require_topics(self) -> None:
+        """Raise RulesError if there is nothing to subscribe to. `apply` and `test` need none."""
+        if not self.topic_entries:
+            raise file_error(self.origin, "no topic to read; name at least one under 'topics'")
+
+    def reads(self, topic: str) -> bool:
+        if topic in INTERNAL_TOPICS or self.topic_entry(topic) is None:
+            return False
+        return self.output_matching(topic) is None
+
+    def output_matching(self, topic: str) -> str | None:
+        """The template that could have given this topic, if any could."""
+        if topic in self._fixed_outputs:
+            return topic
+        return next((template for template, matches in self._output_globs if matches(topic)), None)
+
+    def topic_entry(self, topic: str) -> Entry | None:
+        position = self._topics.find(topic)
+        return None if position is None else self.written.topics[position]
+
+    def table_entry(self, topic: str, table: TableName | None) -> Entry | None:
+        position = None if table is None else self._tables.find(topic, table)
+        return None if position is None else self.written.tables[position]
+
+    def format_of(self, topic: str) -> Format:
+        return stacks(self.written.defaults, self.topic_entry(topic), None)[0].input_format
+
+    def for_table(self, topic: str, table: TableName | None) -> TableRules:
+        """`table` is None for heartbeats and the like, to which no `tables` entry applies.
+
+        Raises RulesMismatchError for a conflict that only this topic and table bring about,
+        such as two templates that give one topic.
+        """
+        entry = self.table_entry(topic, table)
+        routes = stacks(self.written.defaults, self.topic_entry(topic), entry)
+        for conflict in conflicts(routes, topic, table):
+            raise RulesMismatchError(conflict.message)
+        return resolve(routes, entry)
+
+    def describe(self) -> "list[RouteDescription]":
+        """What passes on each route."""
+        from cdc_sieve.rules.description import describe
+
+        return describe(self)
+
+
+def _exact_names(entries: tuple[Entry, ...]) -> tuple[str, ...]:
+    return tuple(entry.pattern.text for entry in entries if entry.pattern.kind == "exact")
+
+
+def _output_templates(written: RulesFile) -> list[str]:
+    settings = [setting for option in options.OUTPUTS for setting in written.settings(option)]
+    to = options.TO, None
+    if to not in written.defaults and any(to not in topic.layer for topic in written.topics):
+        settings.append(BUILT_IN[to])
+    return list(dict.fromkeys(setting.value for setting in settings))
