@@ -1,7 +1,8 @@
 """One type system for Connect schemas, Canal's `mysqlType` and declared `columns`."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
+from typing import Final
 
 
 class Kind(Enum):
@@ -25,9 +26,22 @@ class Kind(Enum):
     ANY = "ANY"
 
 
+class Spelling(Enum):
+    """How a stream writes a value, where the JSON alone cannot tell."""
+
+    PLAIN = auto()
+    BASE64 = auto()  # a DECIMAL string is its unscaled integer
+    LATIN_1 = auto()  # BYTES as Canal writes them, a character a byte
+    EXTENDED_JSON = auto()  # MongoDB's `{"$numberLong": "1"}` and the like
+
+
 @dataclass(frozen=True)
 class ColumnType:
-    """`element` is an array's element or a map's value. `ANY` is whatever the JSON looks like."""
+    """`element` is an array's element or a map's value. `ANY` is whatever the JSON looks like.
+
+    `unit_ns` is what 1 means where a TIME or TIMESTAMP comes as a number. `zoned` marks a TIME
+    with a zone. `unknown` is the stream's name for a type that has no counterpart here.
+    """
 
     kind: Kind
     precision: int | None = None
@@ -35,6 +49,28 @@ class ColumnType:
     element: "ColumnType | None" = None
     key: "ColumnType | None" = None
     fields: tuple[tuple[str, "ColumnType"], ...] = ()
+    spelling: Spelling = Spelling.PLAIN
+    unit_ns: int | None = None
+    zoned: bool = False
+    unknown: str | None = None
+
+    def __str__(self) -> str:
+        """The type as Flink SQL writes it."""
+        if self.kind is Kind.ROW:
+            return f"ROW<{', '.join(f'{name} {member}' for name, member in self.fields)}>"
+        if self.element is not None:
+            return f"MAP<{self.key}, {self.element}>" if self.key else f"ARRAY<{self.element}>"
+        if self.precision is None or self.kind in (Kind.STRING, Kind.BYTES):
+            return self.unknown or self.kind.value
+        scale = "" if self.scale is None else f", {self.scale}"
+        return f"{self.kind.value}({self.precision}{scale})"
 
 
-UNTYPED = ColumnType(Kind.ANY)
+UNTYPED: Final = ColumnType(Kind.ANY)
+EXTENDED_JSON: Final = ColumnType(Kind.ANY, spelling=Spelling.EXTENDED_JSON)
+
+INTEGER_BITS: Final = {Kind.TINYINT: 8, Kind.SMALLINT: 16, Kind.INT: 32, Kind.BIGINT: 64}
+TEMPORAL_KINDS: Final = frozenset({Kind.DATE, Kind.TIME, Kind.TIMESTAMP, Kind.TIMESTAMP_LTZ})
+
+# How deep ARRAY, MAP and ROW may nest in a schema or a declaration.
+MAX_TYPE_DEPTH: Final = 64

@@ -1,0 +1,79 @@
+"""From one decoded value that is not null to what `msgspec.json.encode` should write for it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+from msgspec import Raw
+
+from cdc_sieve.events.columns.decimals import as_number, decimal_reader, plain_text, shortest_text
+from cdc_sieve.events.columns.epochs import count_reader
+from cdc_sieve.events.columns.extended_json import unwrap
+from cdc_sieve.events.columns.reading import reader
+from cdc_sieve.events.columns.style import Style
+from cdc_sieve.events.columns.temporal import date_text, respelt_utc, time_text, timestamp_text
+from cdc_sieve.events.columns.types import INTEGER_BITS, TEMPORAL_KINDS, ColumnType, Kind, Spelling
+from cdc_sieve.events.columns.values import Json
+
+Writer: TypeAlias = Callable[[Json], object]
+
+
+def scalar_writer(column: ColumnType, style: Style) -> Writer | None:
+    """Return None if the style leaves this type alone."""
+    if column.spelling is Spelling.EXTENDED_JSON:
+        write = scalar_writer(replace(column, spelling=Spelling.PLAIN), style)
+        return None if write is None else _unwrapping(write)
+    if column.kind is Kind.DECIMAL:
+        plain = style.decimal_as_plain_number
+        return None if plain is None else _decimal_writer(column, plain)
+    if column.kind in TEMPORAL_KINDS:
+        standard = style.timestamp_format
+        return None if standard is None else _temporal_writer(column, standard == "SQL")
+    if not style.typed_scalars:
+        return None
+    if column.kind in (Kind.FLOAT, Kind.DOUBLE):
+        return write_float
+    return reader(column) if column.kind is Kind.BOOLEAN or column.kind in INTEGER_BITS else None
+
+
+def _unwrapping(write: Writer) -> Writer:
+    def write_unwrapped(value: Json) -> object:
+        content = unwrap(value)
+        return None if content is None else write(content)
+
+    return write_unwrapped
+
+
+def _decimal_writer(column: ColumnType, plain: bool) -> Writer:
+    read = decimal_reader(column)
+    spell = plain_text if plain else shortest_text
+
+    def write(value: Json) -> object:
+        number = read(value)
+        return Raw(spell(number)) if number.is_finite() else str(number)
+
+    return write
+
+
+def write_float(value: Json) -> object:
+    """The digits as they came. JSON has no NaN or infinity, so those are text, as in Flink."""
+    number = as_number(value, "a number")
+    return Raw(str(number)) if number.is_finite() else str(number)
+
+
+def _temporal_writer(column: ColumnType, sql: bool) -> Writer:
+    count = count_reader(column)
+    separator = " " if sql else "T"
+    if column.kind is Kind.DATE:
+        return lambda value: date_text(count(value))
+    if column.kind is Kind.TIME:
+        zone = "Z" if column.zoned else ""
+        return lambda value: time_text(count(value)) + zone
+    if column.kind is Kind.TIMESTAMP:
+        return lambda value: timestamp_text(count(value), separator, "")
+
+    def write_zoned(value: Json) -> str:
+        text = respelt_utc(value, separator) if type(value) is str else None
+        return text or timestamp_text(count(value), separator, "Z")
+
+    return write_zoned

@@ -1,0 +1,111 @@
+"""Reading booleans, integers, floats, text and bytes."""
+
+import math
+import struct
+from binascii import a2b_base64
+from decimal import Decimal
+from typing import Final
+
+import msgspec
+
+from cdc_sieve.events.columns.decimals import as_number
+from cdc_sieve.events.columns.types import INTEGER_BITS, Kind
+from cdc_sieve.events.columns.unavailable import (
+    PLACEHOLDER_TEXTS,
+    UnavailableValueError,
+    is_placeholder,
+    misfit,
+)
+from cdc_sieve.events.columns.values import Json, Reader, Value
+from cdc_sieve.events.errors import FieldError
+
+_BOOLEANS: Final = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+_FLOAT32: Final = struct.Struct("<f")
+
+encode_json: Final = msgspec.json.Encoder(decimal_format="number").encode
+
+
+def read_untyped(value: Json) -> Value:
+    if is_placeholder(value):
+        raise UnavailableValueError
+    return value
+
+
+def read_boolean(value: Json) -> bool | None:
+    if value is None or type(value) is bool:
+        return value
+    if type(value) is int and 0 <= value <= 1:
+        return value == 1
+    if type(value) is str and value.strip().lower() in _BOOLEANS:
+        return _BOOLEANS[value.strip().lower()]
+    raise misfit(value, "true, false, 1 or 0")
+
+
+def integer_reader(kind: Kind) -> Reader:
+    limit = 1 << INTEGER_BITS[kind] - 1
+    lowest = -limit
+
+    def read(value: Json) -> int | None:
+        if value is None or (type(value) is int and lowest <= value < limit):
+            return value
+        # Debezium's MySQL connector can write a TINYINT(1) either way in one stream.
+        if type(value) is bool and kind in (Kind.TINYINT, Kind.SMALLINT):
+            return int(value)
+        number = as_number(value, "an integer")
+        if not number.is_finite() or not lowest <= number < limit:
+            raise FieldError(f"the number is out of range for {kind.value}")
+        if number != number.to_integral_value():
+            raise FieldError("expected an integer, found a number with a fraction")
+        return int(number)
+
+    return read
+
+
+def read_double(value: Json) -> float | None:
+    return None if value is None else float(as_number(value, "a number"))
+
+
+def read_float(value: Json) -> float | None:
+    return None if value is None else nearest_float32(float(as_number(value, "a number")))
+
+
+def nearest_float32(number: float) -> float:
+    try:
+        return float(_FLOAT32.unpack(_FLOAT32.pack(number))[0])
+    except OverflowError:
+        return math.copysign(math.inf, number)
+
+
+def read_string(value: Json) -> str | None:
+    """As in Flink, any other JSON is read as its text."""
+    if type(value) is str:
+        if value in PLACEHOLDER_TEXTS:
+            raise UnavailableValueError
+        return value
+    if value is None:
+        return None
+    if type(value) not in (bool, int, Decimal, list, dict) or is_placeholder(value):
+        raise misfit(value, "text")
+    return encode_json(value).decode()
+
+
+def read_base64(value: Json) -> bytes | None:
+    if value is None or type(value) is bytes:
+        return value
+    if type(value) is not str or value in PLACEHOLDER_TEXTS:
+        raise misfit(value, "bytes in base64")
+    try:
+        return a2b_base64(value, strict_mode=True)
+    except ValueError:
+        raise misfit(value, "bytes in base64") from None
+
+
+def read_latin_1(value: Json) -> bytes | None:
+    if value is None:
+        return None
+    if type(value) is not str:
+        raise misfit(value, "bytes as Latin-1 text")
+    try:
+        return value.encode("latin-1")
+    except UnicodeEncodeError:
+        raise misfit(value, "bytes as Latin-1 text") from None
