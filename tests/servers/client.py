@@ -18,6 +18,10 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetS
 from tests.recorded import as_bytes, capture
 from tests.servers.waiting import PATIENCE_SECONDS, wait_for
 
+# Otherwise librdkafka writes to standard error whenever a test stops a broker.
+_LOG = logging.getLogger("librdkafka")
+_LOG.addHandler(logging.NullHandler())
+
 
 class Message(NamedTuple):
     """To produce: no partition means Java's choice for the key, and no timestamp means now."""
@@ -52,8 +56,7 @@ class KafkaClient:
             "bootstrap.servers": bootstrap,
             "reconnect.backoff.max.ms": 500,
             "message.max.bytes": 64 << 20,
-            # Otherwise it writes to standard error whenever a test stops a broker.
-            "logger": logging.getLogger("librdkafka"),
+            "logger": _LOG,
             **(settings or {}),
         }
 

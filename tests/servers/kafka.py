@@ -71,6 +71,7 @@ class KafkaNode(Process):
         core=None,
         heap="384m",
         jvm_flags=FAST_START,
+        port=None,
         node_id=1,
         controller_ports=None,
     ):
@@ -78,7 +79,7 @@ class KafkaNode(Process):
         self.node_id = node_id
         self.format_options = format_options
         controller_ports = controller_ports or {node_id: free_port()}
-        self.listeners = [Listener("PLAINTEXT"), *listeners]
+        self.listeners = [Listener("PLAINTEXT", port=port or free_port()), *listeners]
         self.bootstrap = self.listeners[0].address
         bound = [*self.listeners, Listener("CONTROLLER", port=controller_ports[node_id])]
         self.properties = {

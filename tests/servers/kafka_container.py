@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from docker.errors import DockerException
 from requests import RequestException
+from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 from testcontainers.core.docker_client import DockerClient
 
@@ -40,7 +41,10 @@ def kafka_container():
     """A client of a running container, whose one published port is on loopback."""
     port = free_port()
     container = DockerContainer(f"apache/kafka:{KAFKA_VERSION}", env=container_environment(port))
-    with container.with_bind_ports(9092, (HOST, port)):
+    # Both `with_bind_ports` and the reaper's own container would publish on every interface.
+    container.ports["9092/tcp"] = (HOST, port)
+    testcontainers_config.ryuk_disabled = True
+    with container:
         client = KafkaClient(f"{HOST}:{port}")
         wait_for(client.live_nodes, "Kafka to serve", details=container.get_logs)
         yield client
