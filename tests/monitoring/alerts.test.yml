@@ -3,6 +3,7 @@ rule_files:
 
 tests:
   - name: a service that stops answering
+    interval: 1m
     input_series:
       - {series: 'up{job="cdc-sieve", instance="a"}', values: 1x5 0x10}
     alert_rule_test:
@@ -14,6 +15,7 @@ tests:
             exp_annotations: {summary: cdc-sieve does not answer scrapes}
 
   - name: no replica at all
+    interval: 1m
     input_series:
       - {series: 'up{job="other", instance="a"}', values: 1x10}
     alert_rule_test:
@@ -24,6 +26,7 @@ tests:
             exp_annotations: {summary: cdc-sieve does not answer scrapes}
 
   - name: a short outage passes, a long one alerts
+    interval: 1m
     input_series:
       - {series: 'sieve_waiting_for_broker{instance="a"}', values: 0 1 1 0 1x10}
     alert_rule_test:
@@ -35,6 +38,7 @@ tests:
             exp_annotations: {summary: a cannot reach Kafka}
 
   - name: a halt stays one alert when its partition moves to another replica
+    interval: 1m
     input_series:
       - {series: 'sieve_partition_halted{topic="t", partition="0", instance="a"}', values: 0 1 1 stale}
       - {series: 'sieve_partition_halted{topic="t", partition="0", instance="b"}', values: _ _ _ 1 1 0}
@@ -48,6 +52,7 @@ tests:
       - {alertname: SievePartitionHalted, eval_time: 5m}
 
   - name: offsets lost before the first scrape, and later
+    interval: 1m
     input_series:
       - {series: 'sieve_offsets_lost_total{topic="t", partition="0"}', values: 40x200}
       - {series: 'sieve_offsets_lost_total{topic="t", partition="1"}', values: 0x99 7x100}
@@ -65,6 +70,7 @@ tests:
             exp_annotations: {summary: Retention removed unread records from partition 1 of t}
 
   - name: dead letters and skips before the first scrape, and later
+    interval: 1m
     input_series:
       - {series: 'sieve_events_failed_total{table="early", action="dead-letter"}', values: 1x60}
       - {series: 'sieve_events_failed_total{table="early", action="skip"}', values: 0x29 1x30}
@@ -95,6 +101,7 @@ tests:
       - {alertname: SieveRecordsSkipped, eval_time: 55m}
 
   - name: only lag that is large and growing alerts
+    interval: 1m
     input_series:
       - {series: 'sieve_consumer_lag_records{topic="growing", partition="0"}', values: 6000+500x30}
       - {series: 'sieve_consumer_lag_records{topic="growing", partition="1"}', values: 6000x30}
@@ -109,6 +116,7 @@ tests:
             exp_annotations: {summary: cdc-sieve keeps falling further behind on growing}
 
   - name: a crashed agent and a crashing process alert, one deployment does not
+    interval: 1m
     input_series:
       - {series: 'sieve_restarts_total{instance="agent"}', values: 0x20 1x20}
       - {series: 'sieve_restarts_total{instance="early"}', values: 1x40}
@@ -130,6 +138,7 @@ tests:
       - {alertname: SieveRestarting, eval_time: 40m}
 
   - name: a failed reload, until the file is mended
+    interval: 1m
     input_series:
       - {series: 'sieve_rules_last_reload_successful{instance="a"}', values: 1 0x5 1}
     alert_rule_test:

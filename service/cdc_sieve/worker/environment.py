@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import SecretStr, ValidationError
 
+from cdc_sieve.rules.diagnostics import nearest
 from cdc_sieve.worker.settings import PREFIX, Settings, SettingsError
 
 VARIABLES = {PREFIX + name.upper(): field for name, field in Settings.model_fields.items()}
@@ -66,9 +66,8 @@ def _is_service_link(name: str, value: str) -> bool:
 
 
 def _unknown(name: str) -> str:
-    endings = [known.removeprefix(PREFIX) for known in _KNOWN]
-    nearest = get_close_matches(name.removeprefix(PREFIX), endings, n=1, cutoff=0.5)
-    return f"{name}: no such setting" + (f"; did you mean {PREFIX}{nearest[0]}?" if nearest else "")
+    guess = nearest(name.removeprefix(PREFIX), (known.removeprefix(PREFIX) for known in _KNOWN))
+    return f"{name}: no such setting" + (f"; did you mean {PREFIX}{guess}?" if guess else "")
 
 
 def _read_secret(name: str, path: Path, problems: list[str]) -> str:

@@ -29,7 +29,7 @@ class Family:
         self.kind = kind
         self.labels = tuple(labels.split())
         self.help = help
-        self.values: defaultdict[tuple[str, ...], float] = defaultdict(int)
+        self.values: defaultdict[tuple[str, ...], int] = defaultdict(int)
 
     def exported(self) -> Metric:
         metric = Metric(self.name.removesuffix("_total"), self.help, self.kind)
@@ -144,7 +144,8 @@ class Metrics(Collector):
         self.waiting_for_broker.values[()] = 0
         self.restarts.values[()] = 0
         self.reload_successful.values[()] = 1
-        self.build_info.values[version("cdc-sieve"), platform.python_version()] = 1
+        self.version = version("cdc-sieve")
+        self.build_info.values[self.version, platform.python_version()] = 1
         self._tables: set[str] = set()
         self._registry = CollectorRegistry()
         self._registry.register(self)

@@ -135,6 +135,7 @@ class Settings(BaseSettings):
             raise SettingsError(
                 "nothing to read: set SIEVE_RULES_FILE, SIEVE_RULES or SIEVE_TOPICS"
             )
+        rules.require_topics()
         if rules.needs_mask_key and self.mask_key is None:
             raise SettingsError("the rules mask a column with 'hash': set SIEVE_MASK_KEY")
         return rules

@@ -1,6 +1,7 @@
 """Metrics, probes and the status page, on Faust's web server."""
 
 from collections.abc import Callable
+from importlib.resources import files
 from typing import Any
 
 import faust
@@ -9,12 +10,17 @@ from faust.web import Request, Response, View
 from faust.web.base import BlueprintManager
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
+from cdc_sieve.worker.overview import overview
 from cdc_sieve.worker.settings import Settings
 from cdc_sieve.worker.status import Status
 
 Reply = tuple[int, str, bytes]
 
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 def web_options(settings: Settings) -> dict[str, Any]:
@@ -67,4 +73,17 @@ def _readiness(status: Status) -> Reply:
     return _json(answer, 200 if reason is None else 503)
 
 
-_PAGES = {"/metrics": _metrics, "/healthz": _health, "/readyz": _readiness}
+def _asset(name: str, content_type: str) -> Callable[[Status], Reply]:
+    path = files("cdc_sieve.worker") / "page" / name
+    return lambda _: (200, f"{content_type}; charset=utf-8", path.read_bytes())
+
+
+_PAGES: dict[str, Callable[[Status], Reply]] = {
+    "/metrics": _metrics,
+    "/healthz": _health,
+    "/readyz": _readiness,
+    "/": _asset("status.html", "text/html"),
+    "/status.css": _asset("status.css", "text/css"),
+    "/status.js": _asset("status.js", "text/javascript"),
+    "/status.json": lambda status: _json(overview(status)),
+}
