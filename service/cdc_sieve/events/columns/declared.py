@@ -93,25 +93,23 @@ class _Parser:
             # As in Flink's formats, NOT NULL is not checked.
             if not self._take("NOT", "NULL"):
                 self._take("NULL")
-            if depth > MAX_TYPE_DEPTH or not (self._take("ARRAY") or self.peek() == "MULTISET"):
-                return column
-            depth += 1
-            if self._take("MULTISET"):
+            if self._take("ARRAY"):
+                column = ColumnType(Kind.ARRAY, element=column)
+            elif self._take("MULTISET"):
                 column = _multiset(column)
             else:
-                column = ColumnType(Kind.ARRAY, element=column)
+                return column
+            depth = _deeper(depth)
 
     def _named_type(self, depth: int) -> ColumnType:
-        if depth > MAX_TYPE_DEPTH:
-            raise ValueError(f"types nest more than {MAX_TYPE_DEPTH} deep")
         name = self._next("a type").upper()
         kind = _KINDS.get(name)
         if kind is None:
             raise ValueError(_unknown_type(name))
         if kind is Kind.ROW:
-            return self._row(depth + 1)
+            return self._row(_deeper(depth))
         if kind in (Kind.ARRAY, Kind.MAP):
-            return self._collection(name, depth + 1)
+            return self._collection(name, _deeper(depth))
         if kind is Kind.DECIMAL:
             return self._decimal()
         if kind in _TIME_KINDS:
@@ -207,6 +205,12 @@ class _Parser:
         if not self._take(mark):
             found = repr(self._tokens[-1]) if self._tokens else "the end"
             raise ValueError(f"expected {mark!r} {where}, found {found}")
+
+
+def _deeper(depth: int) -> int:
+    if depth >= MAX_TYPE_DEPTH:
+        raise ValueError(f"types nest more than {MAX_TYPE_DEPTH} deep")
+    return depth + 1
 
 
 def _multiset(element: ColumnType) -> ColumnType:
