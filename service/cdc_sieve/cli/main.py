@@ -23,13 +23,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="cdc-sieve", description="Filter Debezium topics by per-table rules."
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if words[:1] == [name]:
-            module = import_module(f"cdc_sieve.cli.{name.replace('-', '_')}")
-            module.configure(command)
-            command.set_defaults(execute=module.execute)
-    arguments = parser.parse_args(words)
-    exit_code: int = arguments.execute(arguments)
+        commands.add_parser(name, help=summary, description=summary)
+    name = parser.parse_args(words[:1]).command
+    module = import_module(f"cdc_sieve.cli.{name.replace('-', '_')}")
+    module.configure(commands.choices[name])
+    # Intermixed, or an option between RULES and an optional FILE would leave FILE unrecognised.
+    exit_code: int = module.execute(commands.choices[name].parse_intermixed_args(words[1:]))
     return exit_code

@@ -1,6 +1,7 @@
 """What an event does. The values are the `op` label of the metrics."""
 
 from enum import StrEnum
+from typing import Final
 
 
 class Op(StrEnum):
@@ -15,3 +16,7 @@ class Op(StrEnum):
     HEARTBEAT = "heartbeat"
     TRANSACTION = "transaction"
     UNKNOWN = "unknown"
+
+
+# Cassandra's connector writes `i` for an insert.
+OP_CODES: Final[dict[str | None, Op]] = {code: Op(code) for code in "cudrtm"} | {"i": Op.CREATE}

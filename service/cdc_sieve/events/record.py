@@ -54,3 +54,10 @@ def decode_headers(encoded: bytes) -> list[Header]:
         position = start + max(size, 0)
         headers.append((name, None if size < 0 else encoded[start:position]))
     return headers
+
+
+def header_value(encoded: bytes, name: bytes) -> bytes | None:
+    """The last header of this name. Most records lack it, which shows without decoding."""
+    if name not in encoded:
+        return None
+    return dict(decode_headers(encoded)).get(name)

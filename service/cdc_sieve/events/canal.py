@@ -1,0 +1,185 @@
+"""`canal-json`: several rows a message, and `old` holding only the columns that changed."""
+
+from itertools import groupby
+from typing import Final
+
+import msgspec
+from msgspec import Raw
+
+from cdc_sieve.events.columns.mysql import mysql_type
+from cdc_sieve.events.columns.types import ColumnType
+from cdc_sieve.events.decoding import (
+    NULL,
+    JsonText,
+    Members,
+    encode,
+    is_object,
+    members,
+    parse,
+    raw,
+)
+from cdc_sieve.events.errors import UnreadableRecordError
+from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
+from cdc_sieve.events.formats import Format
+from cdc_sieve.events.heads import CanalHead
+from cdc_sieve.events.operations import Op
+from cdc_sieve.events.reader import Reader
+from cdc_sieve.events.record import Record
+from cdc_sieve.events.shapes import apparent_format, wrong_format
+from cdc_sieve.events.tables import TableName
+from cdc_sieve.events.wrapper import Schema
+
+CANAL: Final = "canal"
+
+_ROW_OPS: Final = {"INSERT": Op.CREATE, "UPDATE": Op.UPDATE, "DELETE": Op.DELETE, "INIT": Op.READ}
+_TYPE_NAMES: Final = {op: raw(name) for name, op in _ROW_OPS.items()}
+_OTHER_OPS: Final = {
+    "TRUNCATE": Op.TRUNCATE,
+    **dict.fromkeys(("CREATE", "ALTER", "ERASE", "RENAME", "CINDEX", "DINDEX", "QUERY"), Op.DDL),
+    **dict.fromkeys(("GTID", "XACOMMIT", "XAROLLBACK"), Op.TRANSACTION),
+    **dict.fromkeys(("MHEARTBEAT", "TIDB_WATERMARK"), Op.HEARTBEAT),
+}
+# How each list of types spells text, which is what a starred or hashed column becomes.
+_TEXT_TYPES: Final = {"mysqlType": raw("varchar(64)"), "sqlType": raw(12)}
+_decode_head: Final = msgspec.json.Decoder(CanalHead).decode
+_decode_type_names: Final = msgspec.json.Decoder(dict[str, str]).decode
+
+
+class CanalEvent(Event):
+    __slots__ = ("_head", "_rows")
+
+    def __init__(
+        self,
+        op: Op,
+        origin: Origin,
+        schema: Schema | None,
+        payload: bytes,
+        head: CanalHead,
+        rows: list[Raw],
+    ) -> None:
+        super().__init__(op, origin, schema, payload)
+        self.size = len(rows) or 1
+        self._head = head
+        self._rows = rows
+
+    def changes(self) -> list[Change]:
+        rows = enumerate(self._rows)
+        if self.op is Op.DELETE:
+            return [Change(self.op, row, None, index) for index, row in rows]
+        return [Change(self.op, self._old_row(index), row, index) for index, row in rows]
+
+    def _old_row(self, index: int) -> Raw | None:
+        olds = self._head.old
+        if self.op is not Op.UPDATE or not olds or olds[index] == NULL:
+            return None
+        return raw(members(self._rows[index]) | members(olds[index]))
+
+    def layout(self) -> object:
+        return bytes(self._head.mysql_type)
+
+    def column_types(self, decimals_as_strings: bool) -> dict[str, ColumnType] | None:
+        if not is_object(self._head.mysql_type):
+            return None
+        names: dict[str, str] = parse(_decode_type_names, self._head.mysql_type)
+        return {column: mysql_type(name) for column, name in names.items()} or None
+
+    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[JsonText]:
+        original = members(self.payload)
+        message = original.copy()
+        if conceal is not None and not self._head.is_ddl:
+            _conceal_outside_rows(message, conceal)
+        if not changes:
+            return [self.payload if message == original else encode(message)]
+        # One message has one type, so rows that now differ in it become several, in order.
+        return [
+            encode(message | self._row_fields(op, list(run), conceal, "old" in message))
+            for op, run in groupby(changes, _op_of)
+        ]
+
+    def _row_fields(
+        self, op: Op, run: list[Change], conceal: Conceal | None, has_old: bool
+    ) -> Members:
+        fields = {
+            "data": raw([change.new or change.old for change in run]),
+            "type": _TYPE_NAMES[op],
+        }
+        if op is Op.UPDATE and any(change.old for change in run):
+            fields["old"] = raw([self._old_entry(change, conceal) for change in run])
+        elif has_old:
+            fields["old"] = NULL
+        return fields
+
+    def _old_entry(self, change: Change, conceal: Conceal | None) -> Members | None:
+        olds = self._head.old
+        if change.old is None or olds is None:
+            return None
+        old = members(change.old)
+        # A null must stay: here, a column left out is one that did not change.
+        return {
+            name: old.get(name, NULL)
+            for name in members(olds[change.index])
+            if conceal is None or conceal(name) != "remove"
+        }
+
+
+def _op_of(change: Change) -> Op:
+    return change.op
+
+
+def _conceal_outside_rows(message: Members, conceal: Conceal) -> None:
+    if message.get("sql", NULL) != NULL:
+        message["sql"] = raw("")
+    for field, text_type in _TEXT_TYPES.items():
+        if is_object(message.get(field)):
+            message[field] = raw(
+                {
+                    name: text_type if conceal(name) in ("stars", "hash") else column_type
+                    for name, column_type in members(message[field]).items()
+                    if conceal(name) != "remove"
+                }
+            )
+
+
+class CanalReader(Reader):
+    def __init__(self) -> None:
+        super().__init__(holds_row=False)
+
+    def read_payload(self, record: Record, schema: Schema | None, payload: bytes) -> Event:
+        try:
+            return self._read(schema, payload, parse(_decode_head, payload))
+        except UnreadableRecordError:
+            fields = members(payload)
+            if fields and fields.keys().isdisjoint(("data", "isDdl", "pkNames")):
+                raise wrong_format(Format.CANAL, apparent_format(fields)) from None
+            raise
+
+    def _read(self, schema: Schema | None, payload: bytes, head: CanalHead) -> Event:
+        op = _ROW_OPS.get(head.type)
+        if op is not None:
+            return CanalEvent(op, self._origin(head), schema, payload, head, _rows(op, head))
+        op = _OTHER_OPS.get(head.type)
+        if op is None or head.data:
+            raise UnreadableRecordError("the message's `type` is not one of Canal's")
+        origin = self._origin(head)
+        if op is not Op.TRUNCATE and (op is not Op.DDL or origin is UNNAMED):
+            origin = NO_TABLE
+        return CanalEvent(op, origin, schema, payload, head, [])
+
+    def _origin(self, head: CanalHead) -> Origin:
+        if not head.table:
+            return UNNAMED
+        names = (head.database, head.table)
+        origin = self.origins.get(names)
+        return origin or self.remember(
+            names, Origin(TableName(head.database, None, head.table), CANAL)
+        )
+
+
+def _rows(op: Op, head: CanalHead) -> list[Raw]:
+    # Older Flink CDC put a deleted row in `old`.
+    rows = head.old if head.data is None and op is Op.DELETE else head.data
+    if rows is None or NULL in rows:
+        raise UnreadableRecordError("the message's `data` is null or holds a null row")
+    if op is Op.UPDATE and head.old and len(head.old) != len(rows):
+        raise UnreadableRecordError("the message's `old` does not line up with its `data`")
+    return rows

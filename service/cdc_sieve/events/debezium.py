@@ -1,0 +1,167 @@
+"""`debezium-json`: the envelope of every Debezium connector, and of producers that imitate it."""
+
+from typing import Final
+
+import msgspec
+from msgspec import Raw
+
+from cdc_sieve.events.decoding import (
+    NULL,
+    JsonText,
+    Members,
+    encode,
+    is_object,
+    members,
+    parse,
+    raw,
+)
+from cdc_sieve.events.documents import conceal_update_description, document_in, document_text
+from cdc_sieve.events.errors import UnreadableRecordError
+from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
+from cdc_sieve.events.formats import Format
+from cdc_sieve.events.heads import Envelope, Source
+from cdc_sieve.events.operations import OP_CODES, Op
+from cdc_sieve.events.reader import Reader
+from cdc_sieve.events.record import Record
+from cdc_sieve.events.shapes import (
+    apparent_format,
+    housekeeping_op,
+    is_notification_or_signal,
+    wrong_format,
+)
+from cdc_sieve.events.tables import TableName
+from cdc_sieve.events.wrapper import Schema
+
+MONGODB: Final = "mongodb"
+
+_OBJECTS: Final = ("before", "after", "source")
+_COCKROACH_FIELDS: Final = frozenset({"key", "updated", "mvcc_timestamp"})
+_decode_envelope: Final = msgspec.json.Decoder(Envelope).decode
+
+
+class RowEvent(Event):
+    __slots__ = ("_envelope",)
+
+    def __init__(
+        self, op: Op, origin: Origin, schema: Schema | None, payload: bytes, envelope: Envelope
+    ) -> None:
+        super().__init__(op, origin, schema, payload)
+        self._envelope = envelope
+
+    def changes(self) -> list[Change]:
+        return [Change(self.op, self._row(self._envelope.before), self._row(self._envelope.after))]
+
+    def _row(self, image: Raw) -> Raw | None:
+        if not image or image == NULL:
+            return None
+        return document_in(image) if self.origin.connector == MONGODB else image
+
+    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[JsonText]:
+        change = changes[0]
+        original = members(self.payload)
+        envelope = original.copy()
+        self._place(envelope, "before", change.old)
+        self._place(envelope, "after", change.new)
+        if change.op is not self.op:
+            if "op" in envelope:
+                envelope["op"] = raw(change.op)
+            if "updateDescription" in envelope:
+                envelope["updateDescription"] = NULL
+        if conceal is not None or change.key_only:
+            _remove_query(envelope)
+        if conceal is not None and self.origin.connector == MONGODB:
+            conceal_update_description(envelope, conceal)
+        return [self.payload if envelope == original else encode(envelope)]
+
+    def _place(self, envelope: Members, name: str, row: Raw | None) -> None:
+        if row is None:
+            if name in envelope:
+                envelope[name] = NULL
+        elif self.origin.connector != MONGODB:
+            envelope[name] = row
+        elif row != self._row(envelope.get(name, NULL)):
+            envelope[name] = document_text(row)
+
+
+def _remove_query(envelope: Members) -> None:
+    """MySQL's `include.query` and Oracle's `redo_sql` repeat the row's values."""
+    text = envelope.get("source", NULL)
+    if is_object(text):
+        source = members(text)
+        statements = [name for name in ("query", "redo_sql") if source.get(name, NULL) != NULL]
+        if statements:
+            envelope["source"] = raw(source | dict.fromkeys(statements, NULL))
+
+
+class DebeziumReader(Reader):
+    def __init__(self) -> None:
+        super().__init__(holds_row=False)
+
+    def read_payload(self, record: Record, schema: Schema | None, payload: bytes) -> Event:
+        try:
+            envelope: Envelope = parse(_decode_envelope, payload)
+        except UnreadableRecordError:
+            _refuse_other_formats(members(payload))
+            raise
+        op = OP_CODES.get(envelope.op)
+        source = envelope.source
+        if op is None:
+            return self._read_without_op(record, schema, payload, envelope)
+        if source is None and not envelope.before and not envelope.after:
+            raise wrong_format(Format.DEBEZIUM, Format.FLAT)  # A row with a column named `op`.
+        if op is Op.MESSAGE:
+            return Event(op, NO_TABLE, schema, payload)
+        origin = self._origin(source)
+        if op is Op.TRUNCATE:
+            return Event(op, origin, schema, payload)
+        if op is not Op.DELETE and origin.connector != MONGODB:
+            after = envelope.after
+            if not after or after == NULL:
+                raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
+        return RowEvent(op, origin, schema, payload, envelope)
+
+    def _origin(self, source: Source | None) -> Origin:
+        if source is None:
+            return UNNAMED
+        origin = self.origins.get(source)
+        if origin is None:
+            name = source.table or source.collection or source.table_name
+            db = source.db or source.keyspace or source.database_name
+            table = TableName(db, source.schema or source.schema_name, name) if name else None
+            connector = MONGODB if source.collection else source.connector
+            origin = self.remember(source, Origin(table, connector) if table else UNNAMED)
+        return origin
+
+    def _read_without_op(
+        self, record: Record, schema: Schema | None, payload: bytes, envelope: Envelope
+    ) -> Event:
+        fields = members(payload)
+        op = housekeeping_op(fields)
+        if op is not None:
+            origin = self._origin(envelope.source) if op is Op.DDL else NO_TABLE
+            return Event(op, NO_TABLE if origin is UNNAMED else origin, schema, payload)
+        if is_notification_or_signal(fields):
+            return Event(Op.UNKNOWN, NO_TABLE, schema, payload)
+        if "after" in fields and "op" not in fields and _from_cockroach(record, fields):
+            return RowEvent(_cockroach_op(envelope), UNNAMED, schema, payload, envelope)
+        _refuse_other_formats(fields)
+        raise UnreadableRecordError("the envelope's `op` is missing or is none of c, u, d, r, t, m")
+
+
+def _refuse_other_formats(fields: Members) -> None:
+    has_images = "before" in fields and "after" in fields
+    if fields and not has_images and not any(is_object(fields.get(name)) for name in _OBJECTS):
+        raise wrong_format(Format.DEBEZIUM, apparent_format(fields))
+
+
+def _from_cockroach(record: Record, fields: Members) -> bool:
+    """CockroachDB's own changefeeds send no `op`, and keys that are arrays."""
+    return (record.key or b"").startswith(b"[") or not _COCKROACH_FIELDS.isdisjoint(fields)
+
+
+def _cockroach_op(envelope: Envelope) -> Op:
+    if envelope.after == NULL:
+        return Op.DELETE
+    if not envelope.before:
+        return Op.UNKNOWN
+    return Op.CREATE if envelope.before == NULL else Op.UPDATE

@@ -1,0 +1,55 @@
+"""Reading JSON in pieces, so that what no rule touches keeps its exact text."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any, Final, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from cdc_sieve.events.errors import UnreadableRecordError
+
+JsonText = bytes | Raw
+Members = dict[str, Raw]
+T = TypeVar("T")
+
+NULL: Final = Raw(b"null")
+
+encode: Final = msgspec.json.Encoder(decimal_format="number").encode
+_decode_members: Final = msgspec.json.Decoder(Members).decode
+_decode_value: Final = msgspec.json.Decoder(float_hook=Decimal).decode
+
+
+def parse(decode: Callable[[JsonText], T], text: JsonText) -> T:
+    """Run a msgspec decoder. Its messages give positions and kinds, never values."""
+    try:
+        return decode(text)
+    except msgspec.ValidationError as error:
+        raise UnreadableRecordError(f"the JSON has the wrong shape: {error}") from None
+    except msgspec.DecodeError as error:
+        raise UnreadableRecordError(f"the value is not valid JSON: {error}") from None
+    except UnicodeError:
+        raise UnreadableRecordError("the value is not valid UTF-8") from None
+    except RecursionError:
+        raise UnreadableRecordError("the JSON is nested too deeply") from None
+    except ArithmeticError:
+        raise UnreadableRecordError("the JSON holds a number out of all range") from None
+
+
+def members(text: JsonText) -> Members:
+    """Split an object into its members' texts."""
+    found: Members = parse(_decode_members, text)
+    return found
+
+
+def value_of(text: JsonText) -> Any:
+    """Decode whole, fractions as Decimal."""
+    return parse(_decode_value, text)
+
+
+def raw(value: object) -> Raw:
+    return Raw(encode(value))
+
+
+def is_object(text: Raw | None) -> bool:
+    return text is not None and memoryview(text)[:1] == b"{"

@@ -1,0 +1,38 @@
+"""MongoDB's documents, which Debezium sends as strings of Extended JSON."""
+
+from msgspec import Raw
+
+from cdc_sieve.events.decoding import NULL, Members, is_object, members, raw, value_of
+from cdc_sieve.events.errors import RulesMismatchError, UnreadableRecordError
+from cdc_sieve.events.event import Conceal
+
+
+def document_in(image: Raw) -> Raw:
+    if is_object(image):
+        return image
+    text = value_of(image)
+    if not isinstance(text, str):
+        raise UnreadableRecordError("a MongoDB document is not a string")
+    return Raw(text.encode())
+
+
+def document_text(document: Raw) -> Raw:
+    return raw(str(document, "utf-8"))
+
+
+def conceal_update_description(envelope: Members, conceal: Conceal) -> None:
+    """Leave hidden fields, and paths into them, out of the list of what an update set."""
+    if envelope.get("patch", NULL) != NULL:
+        raise RulesMismatchError(
+            "columns cannot be hidden in a MongoDB oplog `patch`; capture with change streams"
+        )
+    if envelope.get("updateDescription", NULL) == NULL:
+        return
+    description = members(envelope["updateDescription"])
+    if description.get("updatedFields", NULL) == NULL:
+        return
+    updated = members(document_in(description["updatedFields"]))
+    shown = {path: value for path, value in updated.items() if not conceal(path.split(".")[0])}
+    if len(shown) < len(updated):
+        description["updatedFields"] = document_text(raw(shown))
+        envelope["updateDescription"] = raw(description)

@@ -1,0 +1,82 @@
+"""The few fields that say what a message is. msgspec checks the rest and skips it.
+
+An absent Raw field is an empty Raw, which is false.
+"""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from cdc_sieve.events.decoding import JsonText
+
+ABSENT = Raw()
+
+
+class Wrapper(Struct, forbid_unknown_fields=True):
+    payload: Raw
+    schema: Raw = ABSENT
+
+
+class Source(Struct, frozen=True, gc=False):
+    """Every connector's spelling of where an event came from."""
+
+    connector: str | None = None
+    db: str | None = None
+    schema: str | None = None
+    table: str | None = None
+    collection: str | None = None
+    keyspace: str | None = None
+    database_name: str | None = None
+    schema_name: str | None = None
+    table_name: str | None = None
+
+
+class Envelope(Struct, gc=False):
+    before: Raw = ABSENT
+    after: Raw = ABSENT
+    source: Source | None = None
+    op: str | None = None
+
+
+class CanalHead(Struct, gc=False):
+    type: str
+    data: list[Raw] | None = None
+    old: list[Raw] | None = None
+    database: str | None = None
+    table: str | None = None
+    is_ddl: bool | None = field(name="isDdl", default=None)
+    mysql_type: Raw = field(name="mysqlType", default=ABSENT)
+
+
+class FlatHead(Struct, gc=False):
+    """What `ExtractNewRecordState` adds, and fields that hint at something other than a row."""
+
+    op: str | None = field(name="__op", default=None)
+    deleted: str | bool | None = field(name="__deleted", default=None)
+    table: str | None = field(name="__table", default=None)
+    source_table: str | None = field(name="__source_table", default=None)
+    schema: str | None = field(name="__schema", default=None)
+    source_schema: str | None = field(name="__source_schema", default=None)
+    db: str | None = field(name="__db", default=None)
+    source_db: str | None = field(name="__source_db", default=None)
+    ts_ms: Raw = ABSENT
+    source: Raw = ABSENT
+    after: Raw = ABSENT
+    data: Raw = ABSENT
+    event_count: Raw = ABSENT
+
+
+def column_picker(names: Sequence[str], required: Sequence[str]) -> Callable[[JsonText], Any]:
+    """A decoder for just these columns of a row. `astuple` gives them in order."""
+    attributes = {f"column_{index}": name for index, name in enumerate(names)}
+    row = msgspec.defstruct(
+        "Row",
+        [(key, Any) if name in required else (key, Any, None) for key, name in attributes.items()],
+        rename=attributes,
+        kw_only=True,
+        gc=False,
+    )
+    return msgspec.json.Decoder(row, float_hook=Decimal).decode

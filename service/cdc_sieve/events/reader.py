@@ -1,0 +1,40 @@
+"""What reading a record takes in every format."""
+
+from cdc_sieve.events.errors import UnreadableRecordError
+from cdc_sieve.events.event import TOMBSTONE_EVENT, Event, Origin
+from cdc_sieve.events.limits import MAX_RECORD_BYTES, TABLES_REMEMBERED
+from cdc_sieve.events.record import Record
+from cdc_sieve.events.shapes import refuse_binary
+from cdc_sieve.events.wrapper import Schema, Unwrapper
+
+
+class Reader:
+    """Reads records of one format. Raises UnreadableRecordError, or RulesMismatchError."""
+
+    def __init__(self, holds_row: bool) -> None:
+        self._unwrapper = Unwrapper(holds_row)
+        self.origins: dict[object, Origin] = {}
+
+    def read(self, record: Record) -> Event:
+        value = record.value
+        if value is None:
+            return TOMBSTONE_EVENT
+        if len(value) > MAX_RECORD_BYTES:
+            raise UnreadableRecordError(
+                f"the value has {len(value)} bytes, over the limit of {MAX_RECORD_BYTES >> 20} MiB"
+            )
+        schema, payload = self._unwrapper.split(value)
+        try:
+            return self.read_payload(record, schema, payload)
+        except UnreadableRecordError:
+            refuse_binary(record)
+            raise
+
+    def read_payload(self, record: Record, schema: Schema | None, payload: bytes) -> Event:
+        raise NotImplementedError
+
+    def remember(self, names: object, origin: Origin) -> Origin:
+        if len(self.origins) >= TABLES_REMEMBERED:
+            self.origins.clear()
+        self.origins[names] = origin
+        return origin

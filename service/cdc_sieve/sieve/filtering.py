@@ -1,0 +1,129 @@
+"""The second step: `where`, such that a sink ends up with exactly the rows that match."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Final
+
+from msgspec import Raw
+from msgspec.structs import astuple
+
+from cdc_sieve.events.decoding import NULL, JsonText, members, parse, raw
+from cdc_sieve.events.errors import RecordError, RulesMismatchError, UnreadableRecordError
+from cdc_sieve.events.event import Change, Event
+from cdc_sieve.events.flat import is_added_field
+from cdc_sieve.events.formats import Format
+from cdc_sieve.events.heads import column_picker
+from cdc_sieve.events.keys import ROUTER_FIELDS
+from cdc_sieve.events.operations import Op
+from cdc_sieve.events.record import Record
+from cdc_sieve.rules.model import Route
+from cdc_sieve.sieve.table import PerLayout, Table, missing_column
+
+if TYPE_CHECKING:
+    from cdc_sieve.sql.predicate import Predicate
+
+# These send the whole old row or none. PostgreSQL fills what it lacks with made-up values, and
+# a producer that is not known here may do the same.
+_SEND_WHOLE_OLD_ROWS: Final = frozenset(
+    {"mysql", "mariadb", "sqlserver", "oracle", "db2", "informix", "vitess", "mongodb", "ticdc"}
+)
+_HOW_TO_TRUST_OLD_ROWS: Final = (
+    "old rows are missing or untrusted, so `where` sends a key-only delete for each row that may "
+    "have left it; to stop that, have the database send whole old rows (PostgreSQL: REPLICA "
+    "IDENTITY FULL) and set `before-image: full`"
+)
+
+
+class _Test:
+    """The predicate for one set of column types. It decodes only the columns that it reads."""
+
+    def __init__(self, predicate: "Predicate", table: Table, event: Event) -> None:
+        stated = table.stated_types(event)
+        types = table.with_declared(stated)
+        unknown = [name for name in predicate.columns if name not in types]
+        if unknown and stated is not None:
+            raise missing_column(unknown[0], list(stated), "`where`")
+        self._required = unknown if table.is_relational else []
+        self._pick: Callable[[JsonText], Any] = column_picker(predicate.columns, self._required)
+        self._evaluate: Callable[[Sequence[Any]], bool | None] = predicate.bind(
+            {name: types.get(name, table.untyped) for name in predicate.columns}
+        )
+
+    def matches(self, row: Raw) -> bool:
+        try:
+            picked = parse(self._pick, row)
+        except UnreadableRecordError:
+            present = members(row)
+            for name in self._required:
+                if name not in present:
+                    raise missing_column(name, list(present), "`where`") from None
+            raise
+        return self._evaluate(astuple(picked)) is True
+
+
+class Filtering:
+    def __init__(self, predicate: "Predicate", route: Route, table: Table) -> None:
+        self._table = table
+        self._tests = PerLayout(lambda event: _Test(predicate, table, event))
+        self._writes_creates = Op.CREATE not in route.skipped
+        self._writes_deletes = Op.DELETE not in route.skipped
+        by_connector = table.format is Format.CANAL or (
+            table.format is Format.DEBEZIUM
+            and (table.connector or "").lower() in _SEND_WHOLE_OLD_ROWS
+        )
+        self._trusts_old_rows = (
+            by_connector if route.before_image is None else route.before_image == "full"
+        )
+
+    def judge(self, record: Record, event: Event, change: Change) -> Change | None:
+        """What the output gets for this change: itself, another, or nothing."""
+        test = self._tests.of(event)
+        op, old, new = change.op, change.old, change.new
+        if op is Op.CREATE or op is Op.READ:
+            return change if test.matches(_new_row(new)) else None
+        # PostgreSQL sends no update or delete of a keyless table without its whole old row.
+        trusted = self._trusts_old_rows or record.key is None
+        if op is not Op.DELETE and test.matches(_new_row(new)):
+            if old is None or _matched(test, old, trusted):
+                return change
+            return Change(Op.CREATE if self._writes_creates else op, None, new, change.index)
+        if not self._writes_deletes:
+            return None
+        if old is not None and _matched(test, old, trusted):
+            return change if op is Op.DELETE else Change(Op.DELETE, old, None, change.index)
+        if record.key is None or (trusted and old is not None):
+            return None
+        self._table.say_once("key_only_deletes", _HOW_TO_TRUST_OLD_ROWS)
+        return Change(Op.DELETE, self._key_alone(record, change), None, change.index, True)
+
+    def _key_alone(self, record: Record, change: Change) -> Raw | None:
+        if not self._table.is_relational:
+            return None
+        key = self._table.keys.fields(record.key)
+        row = change.new or change.old
+        if row is None:
+            return raw({name: value for name, value in key.items() if name not in ROUTER_FIELDS})
+        is_flat = self._table.format is Format.FLAT
+        return raw(
+            {
+                name: value if name in key or (is_flat and is_added_field(name)) else NULL
+                for name, value in members(row).items()
+            }
+        )
+
+
+def _new_row(new: Raw | None) -> Raw:
+    if new is None:
+        raise RecordError(
+            "`where` cannot judge an update that has no new document; "
+            "set the connector's `capture.mode` to `change_streams_update_full`"
+        )
+    return new
+
+
+def _matched(test: _Test, old: Raw, trusted: bool) -> bool:
+    try:
+        return test.matches(old)
+    except (RecordError, RulesMismatchError):
+        if trusted:
+            raise
+        return False

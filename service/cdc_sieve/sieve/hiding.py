@@ -1,0 +1,171 @@
+"""The fourth step: removing and masking columns, wherever their values stand. It fails closed."""
+
+import hmac
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Final
+
+from msgspec import Raw
+
+from cdc_sieve.events.columns.unavailable import PLACEHOLDER_TEXTS
+from cdc_sieve.events.decoding import NULL, Members, members, raw, value_of
+from cdc_sieve.events.errors import RulesMismatchError
+from cdc_sieve.events.event import Change, Conceal, Concealment, Event
+from cdc_sieve.events.flat import is_added_field, is_query_field
+from cdc_sieve.events.formats import Format
+from cdc_sieve.events.keys import ROUTER_FIELDS
+from cdc_sieve.events.operations import Op
+from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers, encode_headers
+from cdc_sieve.events.wrapper import FieldSchema, nullable
+from cdc_sieve.rules.model import HiddenColumns
+from cdc_sieve.sieve.table import Table, missing_column
+
+_STARS: Final = raw("********")
+_UNAVAILABLE: Final = [raw(text) for text in PLACEHOLDER_TEXTS]
+_NAMES_KEPT: Final = 4096
+
+Columns = tuple[str, ...]
+
+
+class Hiding:
+    def __init__(self, hidden: HiddenColumns, table: Table, mask_key: bytes) -> None:
+        self._hidden = hidden
+        self._table = table
+        self._mask_key = mask_key
+        self.conceal: Conceal = lru_cache(_NAMES_KEPT)(self._conceal)
+        self._concealed_among = lru_cache(16)(self._find_concealed)
+        self._shown_headers = lru_cache(16)(self._filter_headers)
+
+    def _conceal(self, name: str) -> Concealment | None:
+        hidden = self._hidden
+        folded = name.casefold()
+        is_flat = self._table.format is Format.FLAT
+        if folded in hidden.excluded:
+            return "remove"
+        if is_flat and is_query_field(name):
+            return "null"
+        listed = hidden.included is None or folded in hidden.included
+        if listed or (is_flat and is_added_field(name)):
+            return hidden.masks.get(folded)
+        return "remove"
+
+    def _find_concealed(self, columns: Columns) -> list[tuple[str, Concealment]]:
+        return [(name, how) for name in columns if (how := self.conceal(name)) is not None]
+
+    def hide(self, row: Members) -> None:
+        for name, how in self._concealed_among(tuple(row)):
+            if how == "remove":
+                del row[name]
+            else:
+                row[name] = self._mask(row[name], how)
+
+    def _mask(self, value: Raw, how: Concealment) -> Raw:
+        if how == "null" or value == NULL:
+            return NULL
+        if value in _UNAVAILABLE:
+            return value  # It tells a sink to keep what it has, and is no secret.
+        if how == "stars":
+            return _STARS
+        return raw(hmac.digest(self._mask_key, _as_text(value), "sha256").hex())
+
+    def hide_field(self, field: FieldSchema) -> FieldSchema | None:
+        how = self.conceal(field["field"])
+        if how is None:
+            return field
+        if how == "null":
+            return nullable(field)
+        masked = {"type": "string", "optional": True, "field": field["field"]}
+        return None if how == "remove" else masked
+
+    def cleared(self, record: Record, event: Event, changes: list[Change]) -> Record:
+        """The record less the headers that copy a hidden column; its value is not yet edited.
+
+        Raises RulesMismatchError if the options cannot do their job on this record.
+        """
+        text = (changes[0].new or changes[0].old) if changes else None
+        row = None if text is None else members(text)
+        columns = None if row is None else tuple(row)
+        if self._table.name is None:
+            columns = ()
+        elif record.key is not None and event.op is not Op.DDL:
+            self._check_key(record.key, row)
+        if columns and changes[0].new is not None:
+            self._check_names(event, columns)
+        headers = self._shown_headers(record.headers, columns)
+        return Record(record.key, record.value, headers, record.timestamp_ms, record.offset)
+
+    def _check_names(self, event: Event, columns: Columns) -> None:
+        """A misspelt name would let its column through, so it must not go unnoticed."""
+        lacking = _lacking(self._hidden.must_exist, columns)
+        if lacking and self._table.is_relational:
+            known = tuple(self._table.with_declared(self._table.stated_types(event)))
+            for name in _lacking(frozenset(lacking), known):
+                raise missing_column(name, columns, "a column option")
+
+    def _check_key(self, key: bytes, row: Members | None) -> None:
+        names: Collection[str] = self._table.keys.fields(key)
+        if not self._table.is_relational:
+            names = ("_id",)
+        elif not names:
+            names = self._columns_in_opaque_key(key, row or {})
+        elif row is not None:
+            names = [name for name in names if name in row or self._is_named(name)]
+        for name in names:
+            if name not in ROUTER_FIELDS and self.conceal(name) is not None:
+                raise RulesMismatchError(
+                    f"the record's key holds the hidden column `{name}`, and keys are never "
+                    "changed; stop hiding it, or key the table by other columns"
+                )
+
+    def _columns_in_opaque_key(self, key: bytes, row: Members) -> list[str]:
+        """For keys that are a bare value, or StringConverter's `Struct{name=value}`."""
+        payload = self._table.keys.payload(key)
+        return [
+            name
+            for name, _ in self._concealed_among(tuple(row))
+            if payload in (bytes(row[name]), _as_text(row[name]))
+            or (payload.startswith(b"Struct{") and _in_struct_text(name, payload))
+        ]
+
+    def _is_named(self, name: str) -> bool:
+        folded = name.casefold()
+        return folded in self._hidden.excluded or folded in self._hidden.masks
+
+    def _filter_headers(self, encoded: bytes, columns: Columns | None) -> bytes:
+        if encoded == NO_HEADERS:
+            return encoded
+        headers = decode_headers(encoded)
+        shown = [
+            header
+            for header in headers
+            if not self._copies_a_column(header[0].decode(errors="replace"), columns)
+        ]
+        return encoded if len(shown) == len(headers) else encode_headers(shown)
+
+    def _copies_a_column(self, header: str, columns: Columns | None) -> bool:
+        """With no row to list the columns, an include list takes any header for one."""
+        if header.startswith("__debezium.") or is_added_field(header):
+            return False
+        folded = header.casefold()
+        bare = folded.removeprefix("__")
+        for name in (folded, bare, bare.removeprefix("before_").removeprefix("after_")):
+            if self._is_named(name) or is_query_field(header):
+                return True
+            if columns is not None and any(name == column.casefold() for column in columns):
+                return self.conceal(name) is not None
+        return columns is None and self.conceal(bare) is not None
+
+
+@lru_cache(64)
+def _lacking(names: frozenset[str], columns: Columns) -> list[str]:
+    return sorted(names - {column.casefold() for column in columns})
+
+
+def _as_text(value: Raw) -> bytes:
+    """A string's characters, or any other value's JSON."""
+    text = bytes(value)
+    return str(value_of(text)).encode() if text.startswith(b'"') else text
+
+
+def _in_struct_text(name: str, key: bytes) -> bool:
+    return f"{{{name}=".encode() in key or f",{name}=".encode() in key

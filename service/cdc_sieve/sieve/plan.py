@@ -1,0 +1,141 @@
+"""Decides a table's records on all of its routes at once, so that one halt stops them all."""
+
+from collections.abc import Mapping
+
+from cdc_sieve.events.errors import RecordError
+from cdc_sieve.events.event import Event
+from cdc_sieve.events.keys import is_part_of_key_change
+from cdc_sieve.events.operations import Op
+from cdc_sieve.events.record import Record
+from cdc_sieve.sieve.dead_letters import OutputRefusedError
+from cdc_sieve.sieve.decisions import Decision, Fate, Outcome, Write
+from cdc_sieve.sieve.route import RouteSieve
+from cdc_sieve.sieve.table import Table
+from cdc_sieve.sieve.verdicts import Verdict
+
+Refused = Mapping[tuple[int, str], str]
+
+
+class Ruling:
+    """A decision, with what a tombstone needs in order to share it."""
+
+    __slots__ = ("decision", "for_tombstone", "plan", "verdicts")
+
+    def __init__(self, plan: "Plan", verdicts: list[Verdict], decision: Decision) -> None:
+        self.plan = plan
+        self.verdicts = verdicts
+        self.decision = decision
+        self.for_tombstone: Decision | None = None
+
+
+class Plan:
+    """Its methods raise RecordError or RulesMismatchError where the partition must halt."""
+
+    def __init__(self, table: Table, mask_key: bytes) -> None:
+        self.table = table
+        self._routes = [RouteSieve(route, table, mask_key) for route in table.rules.routes]
+        self._minds_key_changes = any(route.skipping.minds_key_changes for route in self._routes)
+        self._by_operation: dict[Op, Ruling] = {}
+        self._outcomes: dict[tuple[object, ...], Outcome] = {}
+
+    def decide(
+        self,
+        record: Record,
+        event: Event,
+        following: Record | None,
+        partition: int,
+        refused: Refused | None,
+    ) -> Ruling:
+        op = event.op
+        changes_key = self._minds_key_changes and is_part_of_key_change(record)
+        is_typical = not changes_key and refused is None and event.size == 1
+        if is_typical:
+            known = self._by_operation.get(op)
+            if known is not None:
+                return known
+        verdicts: list[Verdict] = []
+        for route in self._routes:
+            try:
+                verdict = route.judge(record, event, changes_key, following)
+            except RecordError as error:
+                verdict = route.fail(record, partition, error)
+            if refused is not None:
+                verdict = _heeding(refused, route, verdict, record, partition)
+            verdicts.append(verdict)
+            is_typical = is_typical and verdict.by_operation
+        ruling = Ruling(self, verdicts, self._combine(op, event.size, verdicts))
+        if is_typical:
+            self._by_operation[op] = ruling
+        return ruling
+
+    def follow(
+        self, tombstone: Record, delete: Ruling, partition: int, refused: Refused | None
+    ) -> Decision:
+        if delete.for_tombstone is not None and refused is None:
+            return delete.for_tombstone
+        verdicts = [
+            _heeding(
+                refused, route, route.follow(tombstone, partition, verdict), tombstone, partition
+            )
+            for route, verdict in zip(self._routes, delete.verdicts, strict=True)
+        ]
+        decision = self._combine(Op.TOMBSTONE, 1, verdicts)
+        if all(verdict.by_operation for verdict in verdicts):
+            delete.for_tombstone = decision
+        return decision
+
+    def reject(
+        self, record: Record, error: RecordError, partition: int, refused: Refused | None
+    ) -> Decision:
+        """An unreadable record fails even on a route that skips all: its table is but a guess."""
+        verdicts = [
+            _heeding(refused, route, route.fail(record, partition, error), record, partition)
+            for route in self._routes
+        ]
+        return self._combine(Op.UNKNOWN, 1, verdicts)
+
+    def _combine(self, op: Op, size: int, verdicts: list[Verdict]) -> Decision:
+        writes: tuple[Write, ...] = ()
+        key_only_deletes = fields_nulled = 0
+        differs_by_row = False
+        for verdict in verdicts:
+            writes += verdict.writes
+            key_only_deletes += verdict.key_only_deletes
+            fields_nulled += verdict.fields_nulled
+            differs_by_row = differs_by_row or len(verdict.fates) > 1
+        outcomes: tuple[Outcome, ...] = (
+            self._outcome(op, verdicts, 0, key_only_deletes, fields_nulled),
+        )
+        if differs_by_row:
+            outcomes += tuple([self._outcome(op, verdicts, row, 0, 0) for row in range(1, size)])
+        elif size > 1:
+            outcomes += (self._outcome(op, verdicts, 0, 0, 0),) * (size - 1)
+        return Decision(outcomes, writes)
+
+    def _outcome(
+        self, op: Op, verdicts: list[Verdict], row: int, key_only_deletes: int, fields_nulled: int
+    ) -> Outcome:
+        fates: list[Fate] = [
+            verdict.fates[row if len(verdict.fates) > 1 else 0] for verdict in verdicts
+        ]
+        identity = (op, key_only_deletes, fields_nulled, *fates)
+        outcome = self._outcomes.get(identity)
+        if outcome is None:
+            by_route = tuple(zip([route.name for route in self._routes], fates, strict=True))
+            outcome = Outcome(self.table.label, op, by_route, key_only_deletes, fields_nulled)
+            self._outcomes[identity] = outcome
+        return outcome
+
+
+def _heeding(
+    refused: Refused | None, route: RouteSieve, verdict: Verdict, record: Record, partition: int
+) -> Verdict:
+    """Fail the route if an output refused its write, and halt if the dead letter was refused."""
+    for write in verdict.writes:
+        cause = None if refused is None else refused.get((record.offset, write.topic))
+        if cause is not None:
+            if verdict.error is not None:
+                raise OutputRefusedError(f"the dead letter cannot be written: {cause}")
+            failed = route.fail(record, partition, OutputRefusedError(cause))
+            return _heeding(refused, route, failed, record, partition)
+    return verdict

@@ -1,0 +1,104 @@
+"""The fifth step: Flink's format options, applied to the values of a row."""
+
+from collections.abc import Iterable
+from typing import Final
+
+from msgspec import Raw
+
+from cdc_sieve.events.columns.connect import restyled_field
+from cdc_sieve.events.columns.style import Style
+from cdc_sieve.events.columns.types import ColumnType, Kind
+from cdc_sieve.events.columns.writing import rewriter
+from cdc_sieve.events.decoding import NULL, Members, is_object, members
+from cdc_sieve.events.errors import FieldError, UnreadableRecordError
+from cdc_sieve.events.event import Conceal, Event
+from cdc_sieve.events.formats import Format
+from cdc_sieve.events.operations import Op
+from cdc_sieve.events.wrapper import FieldSchema
+from cdc_sieve.rules.model import Route
+from cdc_sieve.sieve.table import Table
+
+_NO_TYPES: Final = (
+    "the events carry no schema, so decimals and times stay as they came; "
+    "declare those columns in `columns` to have them rewritten"
+)
+
+
+def asks_for_styling(route: Route) -> bool:
+    return (
+        route.timestamp_format is not None
+        or route.decimal_as_plain_number is not None
+        or route.ignore_null_fields
+    )
+
+
+class Styling:
+    """Rewrites rows of one set of column types. Bad values become null, for the caller to judge."""
+
+    def __init__(self, route: Route, table: Table, conceal: Conceal | None, event: Event) -> None:
+        converts = route.output_format is not table.format
+        # Without its schema nobody could tell a base64 decimal from text, or days from a count.
+        # MongoDB's documents need none: they name their own types.
+        loses_schema = converts or (event.schema is not None and route.schema_include is False)
+        readable = loses_schema and table.is_relational
+        plain = route.decimal_as_plain_number
+        self._style = Style(
+            timestamp_format=route.timestamp_format or ("SQL" if readable else None),
+            decimal_as_plain_number=True if plain is None and readable else plain,
+            ignore_null_fields=route.ignore_null_fields,
+            typed_scalars=converts and table.format is Format.CANAL,
+        )
+        self._decimals_as_strings = table.rules.decimals_as_strings
+        self._error: FieldError | None = None
+        asks_for_types = self._style not in (Style(), Style(ignore_null_fields=True))
+        has_work = asks_for_types or route.ignore_null_fields
+        self._types = table.with_declared(table.stated_types(event)) if has_work else {}
+        if asks_for_types and not self._types and table.is_relational and event.op is not Op.DDL:
+            table.say_once("no_column_types", _NO_TYPES)
+        self._rewriters = [
+            (name, rewrite)
+            for name, column in self._types.items()
+            if (conceal is None or conceal(name) is None)
+            and (rewrite := rewriter(column, self._style, self._note)) is not None
+        ]
+        self._rewrite_untyped = rewriter(table.untyped, self._style, self._note)
+        self.edits_rows = bool(self._rewriters or self._rewrite_untyped or route.ignore_null_fields)
+
+    def _note(self, error: FieldError) -> None:
+        self._error = error
+
+    def restyle(self, row: Members, failures: list[tuple[str, FieldError]]) -> dict[str, object]:
+        """Each column that held a bad value is added to `failures`."""
+        styled: dict[str, object] = dict(row)
+        rewriters = self._rewriters
+        if self._rewrite_untyped is not None:
+            untyped = row.keys() - self._types.keys()
+            rewriters = rewriters + [(name, self._rewrite_untyped) for name in untyped]
+        for name, rewrite in rewriters:
+            value = row.get(name)
+            if value is not None:
+                styled[name] = rewrite(value)
+                if self._error is not None:
+                    failures.append((name, self._error))
+                    self._error = None
+        if not self._style.ignore_null_fields:
+            return styled
+        return {name: value for name, value in styled.items() if value not in (None, NULL)}
+
+    def restyle_field(self, field: FieldSchema, holds_null: bool) -> FieldSchema:
+        column = self._types.get(field["field"])
+        if column is None:
+            return field
+        return restyled_field(field, self._style, self._decimals_as_strings, column, holds_null)
+
+
+def require_fields(row: Raw, declared: Iterable[tuple[str, ColumnType]], path: str = "") -> None:
+    """`fail-on-missing-field`: an explicit null passes, an absent field does not."""
+    present = members(row)
+    for name, column in declared:
+        if name not in present:
+            raise UnreadableRecordError(
+                f"the row lacks `{path}{name}`, and `fail-on-missing-field` is set"
+            )
+        if column.kind is Kind.ROW and is_object(present[name]):
+            require_fields(present[name], column.fields, f"{path}{name}.")

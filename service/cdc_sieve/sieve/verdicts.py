@@ -1,0 +1,32 @@
+"""One route's share of a decision."""
+
+from cdc_sieve.events.errors import RecordError
+from cdc_sieve.sieve.decisions import Fate, Write
+
+
+class Verdict:
+    """`fates` has an entry per row, or a single one that holds for all the record's rows.
+
+    `by_operation` marks a verdict that any record of the table with this operation would get.
+    """
+
+    __slots__ = (
+        "by_operation",
+        "error",
+        "fates",
+        "fields_nulled",
+        "key_only_deletes",
+        "made_tombstone",
+        "writes",
+    )
+
+    def __init__(
+        self, fates: tuple[Fate, ...], writes: tuple[Write, ...] = (), by_operation: bool = False
+    ) -> None:
+        self.fates = fates
+        self.writes = writes
+        self.by_operation = by_operation
+        self.key_only_deletes = 0
+        self.fields_nulled = 0
+        self.made_tombstone = False
+        self.error: RecordError | None = None
