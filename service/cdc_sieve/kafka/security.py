@@ -8,12 +8,16 @@ from typing import Any, NamedTuple
 
 from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
 
 PROBE_TIMEOUT_MS = 5000
 
 # OpenSSL's X509_V_ERR_* codes.
 _WRONG_HOST = {62, 64}
 _OUT_OF_DATE = {9, 10}
+# A TLS listener answers plain text with an alert, whose first bytes aiokafka takes for a length.
+_TLS_ALERT = 0x1503
+
 
 _ADDRESS = re.compile(r"(?:[\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?")
 
@@ -71,26 +75,50 @@ class Connection:
             connection = await create_conn(
                 host, port, request_timeout_ms=PROBE_TIMEOUT_MS, **self._security_options()
             )
+            try:
+                # A SASL listener lets anyone connect, and hangs up at the first real request.
+                await connection.send(MetadataRequest([]))
+            finally:
+                connection.close()
         except (OSError, errors.KafkaError) as error:
-            cause, refused = self._explain(error)
-            return Obstacle(f"{host}:{port} {cause}", refused)
-        connection.close()
+            refusal = self._refusal(error) or self._refusal(error.__cause__)
+            return Obstacle(f"{host}:{port} {refusal or self._outage(error)}", refusal is not None)
         return None
 
-    def _explain(self, error: BaseException) -> Obstacle:
-        if isinstance(error, ssl.SSLCertVerificationError):
-            return Obstacle(_explain_certificate(error), refused=True)
-        if isinstance(error, errors.SaslAuthenticationFailed):
-            return Obstacle(
-                f"refused the user name or password ({self.sasl_mechanism}); "
-                "check SIEVE_SASL_USERNAME and SIEVE_SASL_PASSWORD",
-                refused=True,
+    def _refusal(self, error: BaseException | None) -> str | None:
+        match error:
+            case ssl.SSLCertVerificationError():
+                return _explain_certificate(error)
+            case ssl.SSLError() if re.search("ALERT_.*(CERTIFICATE|UNKNOWN_CA)", str(error)):
+                return (
+                    "wants a client certificate from a CA that it trusts; "
+                    "check SIEVE_SSL_CERT_FILE and SIEVE_SSL_KEY_FILE"
+                )
+            case asyncio.IncompleteReadError(expected=int(size)) if size >> 16 == _TLS_ALERT:
+                return "speaks TLS; set SIEVE_SECURITY_PROTOCOL to SSL or SASL_SSL"
+            case errors.SaslAuthenticationFailed():
+                return (
+                    f"refused the user name or password ({self.sasl_mechanism}); "
+                    "check SIEVE_SASL_USERNAME and SIEVE_SASL_PASSWORD"
+                )
+            case errors.UnsupportedSaslMechanismError():
+                return f"does not offer {self.sasl_mechanism}; check SIEVE_SASL_MECHANISM"
+            case errors.IllegalSaslStateError():
+                return "does not use SASL; check SIEVE_SECURITY_PROTOCOL"
+        return None
+
+    def _outage(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            return f"gave no answer in {PROBE_TIMEOUT_MS // 1000} s"
+        if isinstance(error, ConnectionResetError | ssl.SSLError | errors.KafkaConnectionError):
+            # So does a broker that is stopping, or a proxy with none behind it.
+            # The alert that refuses a client certificate is lost if the reset overtakes it.
+            also = ", and any SIEVE_SSL_CERT_FILE that it wants" if self.ssl_context else ""
+            return (
+                "hung up; if that broker is running, check that its listener fits "
+                f"SIEVE_SECURITY_PROTOCOL={self.security_protocol}{also}"
             )
-        if isinstance(error, errors.UnsupportedSaslMechanismError):
-            return Obstacle(
-                f"does not offer {self.sasl_mechanism}; check SIEVE_SASL_MECHANISM", refused=True
-            )
-        return Obstacle(f"cannot be reached: {error!r}")
+        return f"cannot be reached ({error})"
 
 
 def _explain_certificate(error: ssl.SSLCertVerificationError) -> str:
