@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import SecretStr, ValidationError
 
 from cdc_sieve.rules.diagnostics import nearest
+from cdc_sieve.worker.secrets import SecretError, read_secret
 from cdc_sieve.worker.settings import PREFIX, Settings, SettingsError
 
 VARIABLES = {PREFIX + name.upper(): field for name, field in Settings.model_fields.items()}
@@ -41,21 +41,22 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
 
 def _given(environ: Mapping[str, str], problems: list[str]) -> dict[str, str]:
     """Our variables that have a value, with secrets read from their files."""
+    upper = {name.upper(): value for name, value in sorted(environ.items())}
     given: dict[str, str] = {}
-    for spelt, value in sorted(environ.items()):
-        name = spelt.upper()
+    for name, value in upper.items():
         if not name.startswith(PREFIX) or _is_service_link(name, value):
             continue
         if name not in _KNOWN:
             problems.append(_unknown(name))
-        elif not value.strip():
-            continue
-        elif name in VARIABLES:
-            given[name] = value if name in SECRETS or name == "SIEVE_RULES" else value.strip()
-        elif (secret := name.removesuffix("_FILE")) in given:
-            problems.append(f"{name}: set either this or {secret}, not both")
-        else:
-            given[secret] = _read_secret(name, Path(value.strip()), problems)
+        elif name.removesuffix("_FILE") not in SECRETS and value.strip():
+            given[name] = value if name == "SIEVE_RULES" else value.strip()
+    for name in sorted(SECRETS):
+        try:
+            if (secret := read_secret(name, upper)) is not None:
+                given[name] = secret
+        except SecretError as error:
+            problems.append(str(error))
+            given[name] = ""  # So that it is not reported as missing too.
     return given
 
 
@@ -68,21 +69,6 @@ def _is_service_link(name: str, value: str) -> bool:
 def _unknown(name: str) -> str:
     guess = nearest(name.removeprefix(PREFIX), (known.removeprefix(PREFIX) for known in _KNOWN))
     return f"{name}: no such setting" + (f"; did you mean {PREFIX}{guess}?" if guess else "")
-
-
-def _read_secret(name: str, path: Path, problems: list[str]) -> str:
-    # The path stays out of the message: people put the secret itself here by mistake.
-    try:
-        secret = path.read_text(encoding="utf-8-sig").rstrip("\n")
-    except OSError as error:
-        problems.append(f"{name}: cannot read that file ({error.strerror})")
-    except UnicodeDecodeError:
-        problems.append(f"{name}: that file is not UTF-8 text")
-    else:
-        if not secret:
-            problems.append(f"{name}: that file is empty")
-        return secret
-    return ""
 
 
 def _conflicts(given: Mapping[str, str]) -> Iterator[str]:

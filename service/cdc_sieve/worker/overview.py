@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from cdc_sieve.events.operations import Op
+from cdc_sieve.rules.operation_lists import OPERATION_WORDS
 from cdc_sieve.rules.ruleset import Rules
-from cdc_sieve.rules.values import OPERATION_WORDS
 from cdc_sieve.worker.metrics import Metrics
 from cdc_sieve.worker.status import Status
 
