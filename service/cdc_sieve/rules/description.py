@@ -9,8 +9,9 @@ from cdc_sieve.rules import options
 from cdc_sieve.rules.entries import Entry
 from cdc_sieve.rules.layering import Stack, resolve
 from cdc_sieve.rules.model import Route, TableRules
+from cdc_sieve.rules.operation_lists import OPERATION_WORDS
 from cdc_sieve.rules.pairings import pairings
-from cdc_sieve.rules.values import OPERATION_WORDS
+from cdc_sieve.rules.templates import fill_known
 
 if TYPE_CHECKING:
     from cdc_sieve.rules.ruleset import Rules
@@ -37,12 +38,12 @@ class RouteDescription(NamedTuple):
 def describe(rules: "Rules") -> list[RouteDescription]:
     topics_of: dict[Entry | None, dict[tuple[RouteDescription, ...], list[str]]] = {}
     for group in pairings(rules):
-        for topic, table, stacks, _ in group:
+        for topics, table, stacks, _ in group:
             resolved = resolve(stacks, table)
             routes = zip(resolved.routes, stacks, strict=True)
             described = tuple(_describe_route(resolved, route, stack) for route, stack in routes)
-            topics = topics_of.setdefault(table, {}).setdefault(described, [])
-            topics += [topic.pattern.text] if topic else []
+            names = topics_of.setdefault(table, {}).setdefault(described, [])
+            names += (topic.pattern.text for topic in topics)
     return [
         route._replace(topics=tuple(topics) if len(variants) > 1 else ())
         for variants in topics_of.values()
@@ -54,10 +55,10 @@ def describe(rules: "Rules") -> list[RouteDescription]:
 def _describe_route(table: TableRules, route: Route, stack: Stack) -> RouteDescription:
     skipped = route.skipped | {Op.TRUNCATE} if Op.DELETE in route.skipped else route.skipped
     possible = [op for op in OPERATION_WORDS if table.entry is None or op not in _TABLELESS]
-    if route.output_format is Format.FLAT:
-        skipped |= (
-            {Op.TRUNCATE, Op.DDL, *_TABLELESS} if stack.input_format != Format.FLAT else set()
-        )
+    if route.output_format is not stack.input_format:
+        skipped |= {Op.TRUNCATE, Op.DDL, *_TABLELESS}
+    if "{" in fill_known(route.to, "topic", None):
+        skipped |= set(_TABLELESS)
     return RouteDescription(
         table=table.entry,
         topics=(),
@@ -96,7 +97,7 @@ def _format_details(table: TableRules, route: Route, stack: Stack) -> Iterator[t
     settings = [
         f"{option.name}: {str(value).lower() if isinstance(value, bool) else value}"
         for option in options.OPTIONS
-        if option.side and any(stack.written(option))
+        if option.side and stack.written(option)
         for value in (stack.get(option),)
     ]
     if settings or formats != Format.DEBEZIUM:

@@ -19,7 +19,7 @@ class Span(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """`line` and `column` count from 1; both are 0 for a problem with the file as a whole."""
+    """`line` and `column` count from 1, and are 0 where the problem has none."""
 
     origin: str
     line: int
@@ -31,7 +31,7 @@ class Problem(NamedTuple):
 
     @property
     def headline(self) -> str:
-        place = f"{self.origin}:{self.line}:{self.column}" if self.line else self.origin
+        place = ":".join(str(part) for part in (self.origin, self.line, self.column) if part)
         return printable(f"{place}: {self.severity}: {self.message}")
 
     def __str__(self) -> str:
@@ -62,10 +62,12 @@ class Report:
     def __init__(self, text: str, origin: str) -> None:
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.origin = origin
+        self.error_count = 0
         self._errors: set[Problem] = set()
         self._warnings: set[Problem] = set()
 
     def error(self, span: Span | None, message: str) -> None:
+        self.error_count += 1
         self._errors.add(self._problem("error", span, message))
         if len(self._errors) >= MAX_ERRORS:
             last = Problem(self.origin, 0, 0, "error", f"stopped after {MAX_ERRORS} errors")

@@ -19,6 +19,8 @@ MAX_DEPTH: Final = 64
 MAX_ALIASED_BYTES: Final = 8 * MAX_FILE_BYTES
 _NODE_BYTES: Final = 16
 _TOO_LARGE: Final = f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
+# A tab, or the no-break space that text copied from a web page holds.
+_OTHER_BLANK: Final = re.compile("[\t\xa0]")
 _STRING_TAG: Final = "tag:yaml.org,2002:str"
 
 # What usually lies behind a syntax error, recognised from the line that has it.
@@ -61,6 +63,9 @@ def read_document(report: Report) -> Node | None:
     except ReaderError as error:
         span = Span(error.position, error.position + 1)
         raise report.fatal(span, f"YAML does not allow U+{error.character:04X}") from None
+    except (ValueError, OverflowError, AssertionError):
+        # How the parser refuses an escape past U+10FFFF and an unknown %YAML version.
+        raise report.fatal(None, "not valid YAML; check its \\U escapes and % lines") from None
     if len(documents) > 1:
         raise report.fatal(documents[1].span, "a second YAML document; remove the --- above it")
     return documents[0] if documents else None
@@ -90,10 +95,10 @@ class _Composer:
         self._report = report
         self._anchors: dict[str, _Measured] = {}
         self._aliased_bytes = 0
-        self._text = _without_outer_tabs(report)
-        # The parser takes no tab between tokens. `_scalar` puts back those inside a value.
+        self._text = _with_plain_margins(report)
+        # The parser takes only spaces between tokens. `_scalar` puts back what a value held.
         self._events: Iterator[Any] = YAML(typ="base", pure=True).parse(
-            self._text.replace("\t", " ")
+            _OTHER_BLANK.sub(" ", self._text)
         )
 
     def documents(self) -> Iterator[Node]:
@@ -144,10 +149,11 @@ class _Composer:
         if re.search("[\ud800-\udfff]", text):
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         scalar = Scalar(span, text, source, style)
-        if "\t" not in source:
+        if not _OTHER_BLANK.search(source):
             return scalar
-        placed = zip(text, scalar.places(), strict=True)
-        return replace(scalar, text="".join("\t" if source[at] == "\t" else c for c, at in placed))
+        placed = zip(text, (source[at] for at in scalar.places()), strict=True)
+        restored = (written if _OTHER_BLANK.match(written) else read for read, written in placed)
+        return replace(scalar, text="".join(restored))
 
     def _collection(self, event: Any, span: Span, level: int) -> _Measured:
         children = []
@@ -193,16 +199,14 @@ def report_duplicate(report: Report, key: Scalar, first: Scalar) -> None:
     report.error(key.span, f"duplicate key {quoted(key.text)}; line {line} has it{spelling}")
 
 
-def _without_outer_tabs(report: Report) -> str:
-    """Turn each tab that indents or ends a line into one space, so that offsets hold."""
+def _with_plain_margins(report: Report) -> str:
+    """Turn each blank that indents or ends a line into one space, so that offsets hold."""
     text = report.text
-    if "\t" not in text:
-        return text
     tabbed, spaced = (re.search(rf"(?m)^({blank}[ \t]*+)[^#\n]", text) for blank in "\t ")
     if tabbed and spaced:
         message = "this line is indented with a tab and others with spaces; use spaces throughout"
         raise report.fatal(Span(*tabbed.span(1)), message)
-    lines = text.split("\n")
     return "\n".join(
-        line.lstrip(" \t").rjust(len(line)).rstrip(" \t").ljust(len(line)) for line in lines
+        line.lstrip(" \t\xa0").rjust(len(line)).rstrip(" \t\xa0").ljust(len(line))
+        for line in text.split("\n")
     )

@@ -26,6 +26,10 @@ class Setting(Generic[T]):
 Layer = Mapping[tuple[Option[Any], Format | None], Setting[Any]]
 
 
+class IncompleteLayer(dict[tuple[Option[Any], Format | None], Setting[Any]]):
+    """A layer in which something could not be read. Its conflicts may follow from that alone."""
+
+
 @dataclass(frozen=True, eq=False)
 class RouteEntry:
     name: str

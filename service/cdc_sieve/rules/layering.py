@@ -1,6 +1,6 @@
 """Lays defaults, topic, table and route over each other to give the options in force."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Final, TypeVar
 
 from cdc_sieve.events.formats import Format
@@ -20,27 +20,28 @@ class Stack:
     def __init__(self, above: Sequence[Layer], route: RouteEntry) -> None:
         self.route = route
         self.layers = (*above, route.layer)
+        self._with_options = [(at, self.layers[at]) for at in Level if self.layers[at]]
         self.input_format = self.output_format = Format.DEBEZIUM
         self.input_format = self.value(options.FORMAT)
         self.output_format = self.get(options.OUTPUT_FORMAT) or self.input_format
 
-    def written(self, option: Option[T]) -> Iterator[tuple[Level, Setting[T]]]:
+    def written(self, option: Option[T]) -> list[tuple[Level, Setting[T]]]:
         """The settings that apply, the one that wins last."""
         prefixes: tuple[Format | None, ...] = (None,)
         if option.side == "input":
             prefixes = (None, self.output_format, self.input_format)
         elif option.side == "output":
             prefixes = (None, self.input_format, self.output_format)
-        for level, layer in zip(Level, self.layers, strict=True):
-            for prefix in prefixes if layer else ():
-                if (option, prefix) in layer:
-                    yield level, layer[option, prefix]
+        return [
+            (level, layer[option, prefix])
+            for level, layer in self._with_options
+            for prefix in prefixes
+            if (option, prefix) in layer
+        ]
 
     def setting(self, option: Option[T]) -> Setting[T] | None:
-        winner = BUILT_IN.get((option, None))
-        for _, winner in self.written(option):  # noqa: B007 - the last one is wanted
-            pass
-        return winner
+        written = self.written(option)
+        return written[-1][1] if written else BUILT_IN.get((option, None))
 
     def get(self, option: Option[T]) -> T | None:
         setting = self.setting(option)

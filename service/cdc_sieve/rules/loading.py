@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from cdc_sieve.rules import options
-from cdc_sieve.rules.diagnostics import Report
+from cdc_sieve.rules.diagnostics import Problem, Report, RulesError
 from cdc_sieve.rules.document import read_document, read_text
 from cdc_sieve.rules.review import review
 from cdc_sieve.rules.ruleset import Rules
@@ -32,14 +32,21 @@ def read_rules(path: Path) -> Rules:
 
 
 def simple_rules(topics: str | None, skipped_operations: str | None, to: str | None) -> Rules:
-    """Rules for running with no file. Each line names its variable, so that errors do."""
+    """Rules for running with no file. An error names the variable at fault."""
     lines = [
-        ("topics", topics, "SIEVE_TOPICS"),
-        (f"  {options.SKIPPED.name}", skipped_operations, "SIEVE_SKIPPED_OPERATIONS"),
-        (f"  {options.TO.name}", to, "SIEVE_TO"),
+        ("SIEVE_TOPICS", "topics:", topics),
+        ("", "defaults:", ""),
+        ("SIEVE_SKIPPED_OPERATIONS", f"  {options.SKIPPED.name}:", skipped_operations),
+        ("SIEVE_TO", f"  {options.TO.name}:", to),
     ]
-    first, *defaults = (
-        "" if value is None else f"{key}: {json.dumps(value)}  # {variable}\n"
-        for key, value, variable in lines
-    )
-    return load_rules(f"{first}defaults:\n{''.join(defaults)}", "environment")
+    given = [
+        (variable, f"{key} {json.dumps(value)}\n" if variable else f"{key}\n")
+        for variable, key, value in lines
+        if value is not None
+    ]
+    try:
+        return load_rules("".join(line for _, line in given), "the environment")
+    except RulesError as error:
+        raise RulesError(
+            [Problem(given[p.line - 1][0], 0, 0, p.severity, p.message) for p in error.problems]
+        ) from None

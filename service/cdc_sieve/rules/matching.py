@@ -1,9 +1,9 @@
 """Finds the one entry that applies to a topic or table: the first exact, else the first pattern."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from cdc_sieve.events.tables import TableName, as_spelt_in_topics
+from cdc_sieve.events.tables import TableName, as_spelt_in_topics, table_in_topic
 from cdc_sieve.rules.patterns import Matcher, Pattern, glob_matcher, regex_matcher, regex_parts
 
 
@@ -48,7 +48,9 @@ class TableIndex:
                 self._shortened.setdefault(form, position)
 
     def find(self, topic: str, table: TableName) -> int | None:
-        written = names_of(table)
+        if table.partial and table.db and not table.schema:
+            table = _with_schema_from(topic, table)
+        written = _names_of(table)
         spelt = [_spelt(name) for name in written]
         names = [name.casefold() for name in written]
         guesses = _names_in_topic(topic, table) if table.partial else []
@@ -97,13 +99,20 @@ class _TablePattern:
         known, form = _known_parts(partial)
         if known in self._shortened and self._shortened[known](form):
             return True
-        return any(self._spelt(_spelt(name)) for name in names_of(partial))
+        return any(self._spelt(_spelt(name)) for name in _names_of(partial))
 
 
-def names_of(table: TableName) -> list[str]:
+def _names_of(table: TableName) -> list[str]:
     """Every way to name the table from the right."""
     qualified = [f"{part}.{table.table}" for part in (table.schema, table.db) if part]
     return [table.table, *qualified, *([str(table)] if len(qualified) == 2 else [])]
+
+
+def _with_schema_from(topic: str, table: TableName) -> TableName:
+    named = table_in_topic(topic)
+    is_its_topic = _spelt(named.table) == _spelt(table.table)
+    is_schema = is_its_topic and _spelt(named.schema or "") != _spelt(table.db or "")
+    return table._replace(schema=named.schema) if is_schema else table
 
 
 def _spelt(name: str) -> str:
@@ -133,13 +142,8 @@ def _known_parts(table: TableName) -> tuple[str, str]:
 
 def _names_in_topic(topic: str, table: TableName) -> list[str]:
     """Names that read the topic's prefix as a part that the table lacks, as it so often is."""
-
-    def guesses(parts: list[str]) -> Iterator[str]:
-        if len(parts) == 3:
-            yield from (".".join(parts), f"{parts[0]}.{parts[2]}")
-        if len(parts) > 1 and not table.schema:
-            yield ".".join(parts[-2:])
-
     if table.db or not f".{topic.lower()}".endswith(f".{_spelt(str(table))}"):
         return []
-    return list(guesses(topic.lower().split(".")[-3:]))
+    parts = topic.lower().split(".")[-3:]
+    names = [".".join(parts), f"{parts[0]}.{parts[2]}"] if len(parts) == 3 else []
+    return names if table.schema else [*names, ".".join(parts[-2:])]

@@ -5,8 +5,10 @@ from enum import IntEnum
 from typing import Any, Final, Generic, Literal, TypeVar
 
 from cdc_sieve.events.formats import Format
-from cdc_sieve.rules import values
-from cdc_sieve.rules.values import ValueKind, choice
+from cdc_sieve.rules.column_lists import COLUMN_NAMES, COLUMN_TYPES, KEPT_COLUMN_NAMES, MASKS
+from cdc_sieve.rules.operation_lists import OPERATIONS
+from cdc_sieve.rules.topic_names import TEMPLATE
+from cdc_sieve.rules.values import BOOLEAN, PREDICATE, TEXT, ValueKind, choice
 
 T = TypeVar("T")
 
@@ -47,20 +49,20 @@ _FORMATS: Final = choice("format", {format.value: format for format in Format})
 
 SKIPPED: Final = Option(
     "skipped.operations",
-    values.OPERATIONS,
+    OPERATIONS,
     "Operations to drop. Skipping `d` also drops truncates and tombstones.",
     default="none",
     aliases=("debezium.skipped.operations",),
 )
 TO: Final = Option(
     "to",
-    values.TEMPLATE,
+    TEMPLATE,
     "The output topic. It may hold `{topic}`, `{db}`, `{schema}` and `{table}`.",
     default="filtered.{topic}",
 )
 WHERE: Final = Option(
     "where",
-    values.PREDICATE,
+    PREDICATE,
     "Keeps the rows for which this Flink SQL predicate is true. A row that stops matching is "
     "deleted downstream.",
 )
@@ -72,28 +74,28 @@ BEFORE_IMAGE: Final[Option[Literal["full", "key-only"]]] = Option(
 )
 IGNORE_CHANGES: Final = Option(
     "ignore-changes",
-    values.COLUMN_NAMES,
+    COLUMN_NAMES,
     "Drops an update that changes only these columns and removed ones. `[]` drops updates that "
     "change nothing.",
 )
 SIDE_OUTPUT: Final = Option(
     "side-output",
-    values.TEMPLATE,
+    TEMPLATE,
     "A topic that logs the records for which the route wrote nothing, each with a "
     "`sieve.reason` header.",
 )
 INCLUDED: Final = Option(
-    "column.include.list", values.KEPT_COLUMN_NAMES, "Removes every column but these."
+    "column.include.list", KEPT_COLUMN_NAMES, "Removes every column but these."
 )
-EXCLUDED: Final = Option("column.exclude.list", values.COLUMN_NAMES, "Removes these columns.")
+EXCLUDED: Final = Option("column.exclude.list", COLUMN_NAMES, "Removes these columns.")
 MASKED: Final = Option(
     "column.mask",
-    values.MASKS,
+    MASKS,
     "Replaces a column's values. `hash` is HMAC-SHA-256 in hex, keyed by `SIEVE_MASK_KEY`.",
 )
 COLUMNS: Final = Option(
     "columns",
-    values.COLUMN_TYPES,
+    COLUMN_TYPES,
     "Flink SQL types for events that carry no schema, such as `total: DECIMAL(10,2)`.",
     deepest=Level.TABLE,
 )
@@ -119,12 +121,12 @@ OUTPUT_FORMAT: Final = Option(
 )
 DEAD_LETTER_TOPIC: Final = Option(
     "dead-letter-topic",
-    values.TEMPLATE,
+    TEMPLATE,
     "Where a bad record goes, unchanged, so that its partition need not halt.",
 )
 IGNORE_PARSE_ERRORS: Final = Option(
     "ignore-parse-errors",
-    values.BOOLEAN,
+    BOOLEAN,
     "Writes null for an unreadable field, and skips an unreadable record unless it can be "
     "dead-lettered.",
     default="false",
@@ -133,14 +135,14 @@ IGNORE_PARSE_ERRORS: Final = Option(
 )
 FAIL_ON_MISSING_FIELD: Final = Option(
     "fail-on-missing-field",
-    values.BOOLEAN,
+    BOOLEAN,
     "A row that lacks one of `columns` is a bad record. Not together with `ignore-parse-errors`.",
     default="false",
     side="input",
 )
 SCHEMA_INCLUDE: Final = Option(
     "schema-include",
-    values.BOOLEAN,
+    BOOLEAN,
     "`false` removes the `{schema, payload}` wrapper. `true` keeps it, and a record with none is "
     "unreadable.",
     if_unset="as it came",
@@ -154,13 +156,13 @@ TIMESTAMP_FORMAT: Final[Option[Literal["SQL", "ISO-8601"]]] = Option(
 )
 DECIMAL_AS_PLAIN_NUMBER: Final = Option(
     "encode.decimal-as-plain-number",
-    values.BOOLEAN,
+    BOOLEAN,
     "Writes decimals as JSON numbers: `20.00` if true, `2E+1` if false.",
     side="output",
 )
 IGNORE_NULL_FIELDS: Final = Option(
     "encode.ignore-null-fields",
-    values.BOOLEAN,
+    BOOLEAN,
     "Leaves null columns out of rows.",
     default="false",
     side="output",
@@ -173,7 +175,7 @@ MAP_NULL_KEY_MODE: Final = Option(
 )
 MAP_NULL_KEY_LITERAL: Final = Option(
     "map-null-key.literal",
-    values.TEXT,
+    TEXT,
     "Has no effect, because JSON input holds no null keys.",
     side="output",
 )

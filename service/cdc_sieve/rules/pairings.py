@@ -1,39 +1,32 @@
 """Which topic entries a table entry may be layered on, as far as the file alone can tell."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from cdc_sieve.events.tables import TableName, table_in_topic
-from cdc_sieve.rules import options
 from cdc_sieve.rules.entries import Entry
 from cdc_sieve.rules.layering import Stack, stacks
 
 if TYPE_CHECKING:
     from cdc_sieve.rules.ruleset import Rules
 
-# The options whose values, and not only their presence, decide whether layers conflict.
-_DECISIVE: Final = (
-    options.FORMAT,
-    options.OUTPUT_FORMAT,
-    options.IGNORE_PARSE_ERRORS,
-    options.FAIL_ON_MISSING_FIELD,
-    options.BEFORE_IMAGE,
-)
+# Keeps loading linear. A conflict on a further kind of topic is found when its table arrives.
+_MAX_KINDS_OF_TOPIC: Final = 10
 
 
 class Pairing(NamedTuple):
-    """`is_certain` unless the table may well never appear on that topic."""
+    """`topics` have the same options. `is_certain` unless the table may never appear on them."""
 
-    topic: Entry | None
+    topics: list[Entry]
     table: Entry | None
     routes: list[Stack]
     is_certain: bool
 
     @property
     def topic_name(self) -> str | None:
-        is_known = self.is_certain and self.topic and self.topic.pattern.kind == "exact"
-        return self.topic.pattern.text if self.topic and is_known else None
+        exact = (topic.pattern.text for topic in self.topics if topic.pattern.kind == "exact")
+        return next(exact, None) if self.is_certain else None
 
     @property
     def table_name(self) -> TableName | None:
@@ -45,38 +38,39 @@ class Pairing(NamedTuple):
 
 
 def pairings(rules: "Rules") -> Iterator[list[Pairing]]:
-    """The pairings of each table entry, then each topic entry with no table entry.
+    """The pairings of each table entry, then those of each topic entry with no table entry.
 
-    A topic entry that is named for the table is certain. Failing that, any topic may carry it,
-    and one topic entry stands for all that are alike, which keeps the work linear.
+    A table entry goes with the topics that are named for it, or else with those that are named
+    for no entry.
     """
     written = rules.written
+
+    def pair(topics: list[Entry], table: Entry | None, is_certain: bool) -> Pairing:
+        routes = stacks(written.defaults, topics[0] if topics else None, table)
+        return Pairing(topics, table, routes, is_certain)
+
     named: dict[Entry | None, list[Entry]] = defaultdict(list)
     for topic in written.topics:
-        name = topic.pattern.text
-        if topic.pattern.kind == "exact":
-            named[rules.table_entry(name, table_in_topic(name))].append(topic)
-    unlike = _unlike_topics(rules)
+        named[_entry_named_by(topic, rules)].append(topic)
+    kinds = _alike(named[None] or list(written.topics))[:_MAX_KINDS_OF_TOPIC] or [[]]
     for table in written.tables:
-        topics = named[table] or unlike
-        yield [
-            Pairing(topic, table, stacks(written.defaults, topic, table), bool(named[table]))
-            for topic in topics
-        ]
-    for alone in written.topics or (None,):
-        yield [Pairing(alone, None, stacks(written.defaults, alone, None), is_certain=True)]
+        certain = [pair([topic], table, True) for topic in named[table]]
+        yield certain or [pair(topics, table, False) for topics in kinds]
+    for topics in [[topic] for topic in written.topics] or [[]]:
+        yield [pair(topics, None, True)]
 
 
-def _unlike_topics(rules: "Rules") -> list[Entry | None]:
-    written = rules.written
-    uses = Counter(s.value for option in options.OUTPUTS for s in written.settings(option))
-    kinds: dict[Hashable, Entry | None] = {}
-    for topic in written.topics:
-        kind = frozenset(
-            (option, prefix, setting.value)
-            if option in _DECISIVE or (option in options.OUTPUTS and uses[setting.value] > 1)
-            else (option, prefix)
-            for (option, prefix), setting in topic.layer.items()
-        )
-        kinds.setdefault(kind, topic)
-    return list(kinds.values()) or [None]
+def _entry_named_by(topic: Entry, rules: "Rules") -> Entry | None:
+    text, kind, _ = topic.pattern
+    ending = "".join(text.split(".")[-2:])
+    if kind == "regex" or "*" in ending or "?" in ending:
+        return None
+    return rules.table_entry(text, table_in_topic(text))
+
+
+def _alike(topics: list[Entry]) -> list[list[Entry]]:
+    kinds: dict[Hashable, list[Entry]] = defaultdict(list)
+    for topic in topics:
+        kind = frozenset((slot, repr(setting.value)) for slot, setting in topic.layer.items())
+        kinds[kind].append(topic)
+    return list(kinds.values())

@@ -62,3 +62,8 @@ def regex_parts(regex: str) -> list[str]:
         else:
             parts[-1] += token
     return parts
+
+
+def without_anchors(regex: str) -> str:
+    """The regex of one part, made fit to stand among others."""
+    return "".join(token for token in _REGEX_TOKEN.findall(regex) if token not in ("^", "$"))

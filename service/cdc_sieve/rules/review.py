@@ -7,7 +7,7 @@ from cdc_sieve.events.operations import Op
 from cdc_sieve.rules import options
 from cdc_sieve.rules.conflicts import Conflict, conflicts
 from cdc_sieve.rules.diagnostics import Report, quoted
-from cdc_sieve.rules.entries import RulesFile
+from cdc_sieve.rules.entries import IncompleteLayer, RulesFile
 from cdc_sieve.rules.layering import Stack
 from cdc_sieve.rules.pairings import Pairing, pairings
 from cdc_sieve.rules.ruleset import Rules
@@ -23,6 +23,10 @@ def review(rules: Rules, report: Report) -> None:
         where = f"{quoted(first.pattern.text)} on line {report.line_of(first.span)}"
         message = f"{quoted(entry.pattern.text)} never applies, because {where} matches first"
         report.warn(entry.span, f"{message}; move this entry above it")
+    for entry in written.tables:
+        if entry.pattern.kind == "exact" and entry.pattern.text.count(".") > 2:
+            message = "a table is at most db.schema.table; a topic's prefix is no part of its name"
+            report.warn(entry.span, message)
     for group in pairings(rules):
         _review_conflicts(group, report)
         for pairing in group:
@@ -76,13 +80,16 @@ def _review_idle_options(written: RulesFile, report: Report) -> None:
 
 def _review_conflicts(group: list[Pairing], report: Report) -> None:
     """A conflict that needs the table to appear on one topic among others is only a warning."""
+    layers = (layer for pairing in group for stack in pairing.routes for layer in stack.layers)
+    if any(isinstance(layer, IncompleteLayer) for layer in layers):
+        return
     found = [list(conflicts(p.routes, p.topic_name, p.table_name)) for p in group]
     for pairing, its_conflicts in zip(group, found, strict=True):
         for span, message in its_conflicts:
-            if pairing.is_certain or pairing.topic is None or all(found):
+            if pairing.is_certain or all(found):
                 report.error(span, message)
             else:
-                topic = quoted(pairing.topic.pattern.text)
+                topic = quoted(pairing.topics[0].pattern.text)
                 report.warn(span, f"this table would halt on the topic {topic}: {message}")
 
 

@@ -9,18 +9,18 @@ from cdc_sieve.events.formats import Format
 from cdc_sieve.rules import templates
 from cdc_sieve.rules.diagnostics import Report, Span, nearest, one_of, quoted, unknown
 from cdc_sieve.rules.document import report_duplicate
-from cdc_sieve.rules.entries import Entry, Layer, RouteEntry, RulesFile, Setting
+from cdc_sieve.rules.entries import Entry, IncompleteLayer, Layer, RouteEntry, RulesFile, Setting
 from cdc_sieve.rules.functions import read_functions
 from cdc_sieve.rules.nodes import Items, Node, Pairs, Scalar, is_null
 from cdc_sieve.rules.options import OPTIONS, ROUTES, SECTIONS, SPELLINGS, Level, Option
 from cdc_sieve.rules.patterns import Pattern, read_pattern
+from cdc_sieve.rules.topic_names import report_illegal_in_topic
 from cdc_sieve.rules.values import (
     CUT_AT_COMMA,
     Reading,
     as_pairs,
     as_words,
     is_cut_at_comma,
-    report_illegal_in_topic,
 )
 
 PLACES: Final = {
@@ -177,6 +177,7 @@ def _read_routes(table: Node, reading: Reading) -> tuple[RouteEntry, ...]:
 
 def _read_layer(node: Node, level: Level, reading: Reading) -> Layer:
     report = reading.report
+    errors_before = report.error_count
     layer: dict[tuple[Option[Any], Format | None], Setting[Any]] = {}
     keys: dict[tuple[Option[Any], Format | None], Scalar] = {}
     for key, value in as_pairs(node, report, "options such as 'skipped.operations: d'"):
@@ -196,7 +197,7 @@ def _read_layer(node: Node, level: Level, reading: Reading) -> Layer:
             report_duplicate(report, key, keys[slot])
         elif (parsed := option.kind.read(value, reading)) is not None:
             layer[slot] = Setting(parsed, Span(key.span.start, max(key.span.end, value.span.end)))
-    return layer
+    return layer if report.error_count == errors_before else IncompleteLayer(layer)
 
 
 def _unknown_option(text: str, level: Level, cut_at_comma: bool) -> str:

@@ -1,0 +1,1 @@
+"""Makes a rules file from Flink SQL `CREATE TABLE` statements."""
