@@ -4,9 +4,12 @@ import json
 from pathlib import Path
 
 from tests.servers.http import request
-from tests.servers.jvm import KAFKA_VERSION, SLF4J_SIMPLE, jars, java, write_properties
+from tests.servers.jvm import SLF4J_SIMPLE, jars, java, write_properties
 from tests.servers.ports import HOST, free_port
 from tests.servers.processes import Process
+
+# The Connect in each Debezium image. They must match: 3.6 does not start on Connect 4.4.
+CONNECT_VERSIONS = {"3.6.0.Final": "4.3.0"}
 
 _JSON_CONVERTER = "org.apache.kafka.connect.json.JsonConverter"
 
@@ -15,7 +18,7 @@ class Connect(Process):
     """Distributed, as in Debezium's image. `properties` name the brokers, group and topics."""
 
     def __init__(self, directory, debezium_version, properties):
-        runtime = jars(f"org.apache.kafka:connect-runtime:{KAFKA_VERSION}", SLF4J_SIMPLE)
+        runtime = jars(f"org.apache.kafka:connect-runtime:{CONNECT_VERSIONS[debezium_version]}", SLF4J_SIMPLE)
         connector = jars(
             f"io.debezium:debezium-connector-postgres:{debezium_version}",
             without_groups=("org.apache.kafka", "org.slf4j", "jakarta.ws.rs"),
@@ -41,3 +44,13 @@ class Connect(Process):
         self.wait_for(lambda: request(f"{self.url}/health").status == 200, "Connect", interval=0.5)
         answer = request(f"{self.url}/connectors/{name}/config", "PUT", json.dumps(config), 90)
         assert answer.status == 201, answer.text
+
+    def wait_while_running(self, name, condition, what):
+        """Fails at once, with the stack trace, if the connector's task does."""
+
+        def holds():
+            status = request(f"{self.url}/connectors/{name}/status").text
+            assert '"FAILED"' not in status, status
+            return condition()
+
+        self.wait_for(holds, what, interval=0.5)
