@@ -24,7 +24,7 @@ lint: dev  ## Check style, types and the import rules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 format: dev  ## Fix what ruff can fix
 	$(BIN)/ruff check --fix .

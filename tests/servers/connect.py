@@ -18,7 +18,9 @@ class Connect(Process):
     """Distributed, as in Debezium's image. `properties` name the brokers, group and topics."""
 
     def __init__(self, directory, debezium_version, properties):
-        runtime = jars(f"org.apache.kafka:connect-runtime:{CONNECT_VERSIONS[debezium_version]}", SLF4J_SIMPLE)
+        runtime = jars(
+            f"org.apache.kafka:connect-runtime:{CONNECT_VERSIONS[debezium_version]}", SLF4J_SIMPLE
+        )
         connector = jars(
             f"io.debezium:debezium-connector-postgres:{debezium_version}",
             without_groups=("org.apache.kafka", "org.slf4j", "jakarta.ws.rs"),
