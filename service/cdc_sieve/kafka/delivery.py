@@ -1,0 +1,186 @@
+"""Delivers each lane's slices in order, and moves its offset only past confirmed output."""
+
+import asyncio
+import time
+from array import array
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Final
+
+from aiokafka import errors
+
+from cdc_sieve.kafka.lanes import Lane
+from cdc_sieve.kafka.outputs import Outputs
+from cdc_sieve.kafka.partitioning import Load
+from cdc_sieve.kafka.producing import TOO_LARGE, Producer
+from cdc_sieve.kafka.protocol import INVALID_RECORD, error_name
+from cdc_sieve.kafka.queues import Parcel, Queue
+from cdc_sieve.sieve.decisions import Halt
+from cdc_sieve.sieve.sifting import Carry
+
+BUDGET_BYTES: Final = 24 * 1024 * 1024
+"""How much may wait for the broker before sifting stops."""
+STALL_SECONDS: Final = 2
+
+_FIXES: Final = {
+    errors.TopicAuthorizationFailedError.errno: "grant Write on {topic}",
+    errors.InvalidTimestampError.errno: "widen message.timestamp.before.max.ms "
+    "or message.timestamp.after.max.ms on {topic}",
+    INVALID_RECORD: "a compacted topic takes no record without a key; "
+    "set cleanup.policy=delete on {topic}, or skip such records",
+}
+
+
+class Delivery:
+    """One slice of a lane, from the lane's cursor up to `next_offset`."""
+
+    def __init__(
+        self, lane: Lane, load: Load, next_offset: int, input_bytes: int, halt: Halt | None
+    ) -> None:
+        self.lane = lane
+        self.load = load
+        self.next_offset = next_offset
+        self.input_bytes = input_bytes
+        self.halt = halt
+        self.before: tuple[int, Carry | None, bool] = lane.cursor, lane.carry, lane.knows_carry
+        self.parcels: list[Parcel] = []
+        self.unsettled = 0
+        self.sent_at = 0.0
+        self.recalled_in: int | None = None
+        """The lane's epoch since this was given up on."""
+
+
+class Courier:
+    """A slice is sent once the one before it is confirmed, so a failure never leaves a hole."""
+
+    def __init__(
+        self, producer: Producer, outputs: Outputs, on_confirmed: Callable[[Delivery], None]
+    ) -> None:
+        self._producer = producer
+        self._outputs = outputs
+        self._on_confirmed = on_confirmed
+        self._pending: dict[Lane, deque[Delivery]] = {}
+        self._held_bytes = 0
+        self._freed = asyncio.Event()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._pending
+
+    @property
+    def is_full(self) -> bool:
+        return self._held_bytes > BUDGET_BYTES
+
+    async def wait_for_progress(self, seconds: float) -> None:
+        self._freed.clear()
+        timer = asyncio.get_running_loop().call_later(seconds, self._freed.set)
+        await self._freed.wait()
+        timer.cancel()
+
+    def submit(self, delivery: Delivery) -> None:
+        self._held_bytes += delivery.load.memory_bytes
+        delivery.lane.add_backlog(1)
+        waiting = self._pending.setdefault(delivery.lane, deque())
+        waiting.append(delivery)
+        if len(waiting) == 1:
+            self._send_next(delivery.lane)
+
+    def review_stalls(self) -> list[Queue]:
+        """The outputs that keep us waiting. If memory is short, their lanes give theirs back."""
+        overdue = time.monotonic() - STALL_SECONDS
+        stalled = [first for first, *_ in self._pending.values() if first.sent_at < overdue]
+        queues = [p.queue for each in stalled for p in each.parcels if p in p.queue.parcels]
+        if self._held_bytes > BUDGET_BYTES // 2:
+            for delivery in stalled:
+                self._recall(delivery)
+        return queues
+
+    def _send_next(self, lane: Lane) -> None:
+        waiting = self._pending[lane]
+        while waiting:
+            delivery = waiting[0]
+            delivery.sent_at = time.monotonic()
+            on_settled = partial(self._settled, delivery)
+            for topic, share in delivery.load.shares.items():
+                delivery.parcels += [
+                    self._producer.send(topic, partition, share.max_bytes, records, on_settled)
+                    for partition, records in share.by_partition.items()
+                    if records
+                ]
+            delivery.unsettled = len(delivery.parcels)
+            if delivery.unsettled:
+                return
+            self._confirm(waiting.popleft())
+        del self._pending[lane]
+
+    def _settled(self, delivery: Delivery, parcel: Parcel) -> None:
+        if parcel.confirmed < parcel.size:
+            self._recall(delivery)
+        self._count_down(delivery)
+
+    def _count_down(self, delivery: Delivery) -> None:
+        delivery.unsettled -= 1
+        if delivery.unsettled:
+            return
+        self._pending[delivery.lane].popleft()
+        if delivery.recalled_in is None:
+            self._confirm(delivery)
+        else:
+            self._prepare_retry(delivery, delivery.recalled_in)
+        delivery.parcels.clear()  # They refer back to it, and only the collector frees a cycle.
+        self._send_next(delivery.lane)
+
+    def _confirm(self, delivery: Delivery) -> None:
+        self._release(delivery)
+        delivery.lane.confirm(delivery.next_offset, delivery.input_bytes)
+        delivery.lane.add_backlog(-1)
+        self._on_confirmed(delivery)
+
+    def _release(self, delivery: Delivery) -> None:
+        self._held_bytes -= delivery.load.memory_bytes
+        delivery.load.clear_records()
+        self._freed.set()
+
+    def _recall(self, delivery: Delivery) -> None:
+        """Send no more of it, or of those behind it. What is on the wire settles in its time."""
+        if delivery.recalled_in is not None:
+            return
+        lane, waiting = delivery.lane, self._pending[delivery.lane]
+        delivery.recalled_in = lane.rewind(*delivery.before)
+        while len(waiting) > 1:
+            self._release(waiting.pop())
+            lane.add_backlog(-1)
+        self._release(delivery)
+        delivery.load.timestamps_ms.clear()
+        delivery.unsettled += 1
+        for parcel in delivery.parcels:
+            parcel.queue.withdraw(parcel)
+        self._count_down(delivery)
+
+    def _prepare_retry(self, delivery: Delivery, epoch: int) -> None:
+        """The next pass leaves out what was written, and knows what was refused."""
+        lane = delivery.lane
+        for parcel in delivery.parcels:
+            if parcel.confirmed:
+                written = lane.written.setdefault(parcel.queue.topic, array("q"))
+                written += parcel.offsets()[: parcel.confirmed]
+        refused = [parcel for parcel in delivery.parcels if parcel.refusal]
+        for parcel in refused:
+            self._note_refusal(lane, parcel)
+        lane.add_backlog(-1)
+        lane.fetch_less()
+        lane.resume(epoch, after_seconds=0 if refused else STALL_SECONDS)
+
+    def _note_refusal(self, lane: Lane, parcel: Parcel) -> None:
+        topic, code = parcel.queue.topic, parcel.refusal
+        offset = parcel.offsets()[parcel.confirmed]
+        if code in TOO_LARGE:
+            lane.refused[offset, topic] = f"the record is larger than max.message.bytes of {topic}"
+            # This record's new dead letter must not pass for one that another route has written.
+            for log, offsets in lane.written.items():
+                if log in self._outputs.known and self._outputs.known[log].is_log:
+                    lane.written[log] = array("q", (each for each in offsets if each != offset))
+        elif lane.stop_at is None or offset < lane.stop_at.offset:
+            fix = _FIXES.get(code, "see the broker's log for {topic}").format(topic=topic)
+            lane.stop_at = Halt(offset, f"{topic} refuses the write: {error_name(code)}", fix)

@@ -1,0 +1,89 @@
+"""Looks into a partition's log, outside the flow of fetches and with no consumer group."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable
+from typing import Final
+
+from aiokafka import TopicPartition, errors
+from aiokafka.protocol.offset import OffsetRequest
+
+from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.protocol import READ_COMMITTED, fetch_request
+from cdc_sieve.kafka.seams import Client
+from cdc_sieve.kafka.unpacking import SLICE_BYTES, Unpacker
+
+EARLIEST: Final = -2
+LATEST: Final = -1
+
+Partition = tuple[str, int]
+
+
+def _leader(client: Client, partition: Partition) -> int:
+    node_id: int | None = client.cluster.leader_for_partition(TopicPartition(*partition))
+    return -1 if node_id is None else node_id
+
+
+async def list_offsets(
+    client: Client, partitions: Iterable[Partition], which: int
+) -> dict[Partition, int]:
+    """The EARLIEST or LATEST (last stable) offsets, less those whose leader did not answer."""
+    asked: defaultdict[int, defaultdict[str, list[tuple[int, int]]]]
+    asked = defaultdict(lambda: defaultdict(list))
+    for topic, number in partitions:
+        asked[_leader(client, (topic, number))][topic].append((number, which))
+    found = {}
+
+    async def ask(node_id: int) -> None:
+        request = OffsetRequest(-1, READ_COMMITTED, list(asked[node_id].items()))
+        try:
+            response = await client.send(node_id, request)
+        except errors.KafkaError:
+            return
+        for topic, answers in response.topics:
+            for number, error_code, _, offset in answers:
+                if not error_code:
+                    found[topic, number] = offset
+
+    await asyncio.gather(*map(ask, asked))
+    return found
+
+
+async def read_range(
+    client: Client, partition: Partition, start: int, end: int
+) -> AsyncIterator[list[Record]]:
+    """The committed records from `start` up to `end` or a damaged batch. Raises KafkaError."""
+    topic, number = partition
+    while start < end:
+        # A hint only: the broker always sends one whole batch.
+        size = min(SLICE_BYTES, (end - start) * 4096)
+        request = fetch_request({topic: [(number, start, size)]}, size)
+        response = await client.send(_leader(client, partition), request)
+        if response.error_code:
+            raise errors.for_code(response.error_code)()
+        ((_, ((_, error_code, _, _, _, aborted, _, span),)),) = response.topics
+        if error_code:
+            raise errors.for_code(error_code)()
+        data, first, last = span
+        unpacker = Unpacker(data, first, last, start, aborted or [])
+        while unpacker.has_more() and unpacker.next_offset < end:
+            yield [record for record in unpacker.take() if record.offset < end]
+        if unpacker.next_offset == start:
+            return
+        start = unpacker.next_offset
+
+
+async def record_before(client: Client, partition: Partition, offset: int) -> Record | None:
+    """The last committed record before `offset`, past any gap, marker or aborted transaction."""
+    earliest = (await list_offsets(client, [partition], EARLIEST)).get(partition)
+    if earliest is None:
+        raise errors.LeaderNotAvailableError
+    end, reach = offset, 1
+    while end > earliest:
+        start, last = max(earliest, end - reach), None
+        async for records in read_range(client, partition, start, end):
+            last = records[-1] if records else last
+        if last is not None:
+            return last
+        end, reach = start, reach * 8
+    return None

@@ -1,0 +1,129 @@
+"""How far one input partition has been fetched, sifted, confirmed and committed."""
+
+import asyncio
+from array import array
+from collections.abc import Callable
+from typing import Final
+
+from cdc_sieve.kafka.unpacking import SLICE_BYTES
+from cdc_sieve.sieve.decisions import Halt
+from cdc_sieve.sieve.sifting import Carry
+
+NO_OFFSET: Final = -1
+
+_LEAST_FETCH_BYTES: Final = 16 * 1024
+_MOST_BACKLOG: Final = 3
+"""One slice on its way out, one ready to follow it and one being fetched."""
+
+
+class Lane:
+    """`committed <= confirmed <= cursor <= position`, each the next offset for its step.
+
+    Whatever goes wrong, the remedy is to `rewind`, which drops what was fetched beyond that
+    point, and to `resume` later. So a partition in trouble holds no memory and no other back.
+    """
+
+    def __init__(
+        self, topic: str, partition: int, topic_id: str, on_change: Callable[["Lane"], None]
+    ) -> None:
+        self.topic = topic
+        self.partition = partition
+        self.topic_id = topic_id
+        self.committed = self.confirmed = self.end = NO_OFFSET
+        self.cursor = self.position = 0
+        self.epoch = 0
+        """Rises with each rewind, which makes all that was fetched before it stale."""
+        self.backlog = 0
+        self.fetch_bytes = _LEAST_FETCH_BYTES
+
+        self.carry: Carry | None = None
+        self.knows_carry = False
+        self.written: dict[str, array[int]] = {}
+        """By output, the input offset of each write made past `confirmed`, so none is repeated."""
+        self.refused: dict[tuple[int, str], str] = {}
+        self.stop_at: Halt | None = None
+        """A record that an output would not take, at which the next pass must halt."""
+        self.checked_limits = False
+        self.halted_in = -1
+        """The epoch of its last halt."""
+
+        self._on_change = on_change
+        self._paused = True
+        self._resting = self._closed = False
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.topic, self.partition
+
+    @property
+    def fetchable(self) -> bool:
+        return self.backlog < _MOST_BACKLOG and not (self._paused or self._resting or self._closed)
+
+    @property
+    def is_halted(self) -> bool:
+        return self._paused and self.halted_in == self.epoch
+
+    def start_at(self, offset: int) -> None:
+        """Go on from an offset whose predecessor has not been seen. NO_OFFSET is the earliest."""
+        self.confirmed = offset
+        self.written, self.refused, self.stop_at = {}, {}, None
+        self.resume(self.rewind(max(offset, 0), None, knows_carry=False))
+
+    def rewind(self, offset: int, carry: Carry | None, knows_carry: bool = True) -> int:
+        """Pauses at `offset`, and returns the epoch to resume with."""
+        self.cursor = self.position = offset
+        self.carry, self.knows_carry = carry, knows_carry
+        self.epoch += 1
+        self._paused = True
+        self._on_change(self)
+        return self.epoch
+
+    def pause(self) -> int:
+        return self.rewind(self.cursor, self.carry, self.knows_carry)
+
+    def resume(self, epoch: int, after_seconds: float = 0) -> None:
+        """Has no effect if the lane was rewound since `epoch`."""
+        if after_seconds:
+            asyncio.get_running_loop().call_later(after_seconds, self.resume, epoch)
+        elif epoch == self.epoch:
+            self._paused = False
+            self._on_change(self)
+
+    def retry(self, epoch: int) -> None:
+        """Resume, and give the outputs another chance at what they refused."""
+        if epoch == self.epoch:
+            self.refused, self.stop_at, self.checked_limits = {}, None, False
+            self.resume(epoch)
+
+    def rest(self, seconds: float) -> None:
+        """Stop fetching for a moment, but keep what has been fetched."""
+        self._set_resting(True)
+        asyncio.get_running_loop().call_later(seconds, self._set_resting, False)
+
+    def close(self) -> None:
+        self._closed = True
+        self.pause()
+
+    def add_backlog(self, change: int) -> None:
+        was_fetchable = self.fetchable
+        self.backlog += change
+        if self.fetchable != was_fetchable:
+            self._on_change(self)
+
+    def fetch_less(self) -> None:
+        self.fetch_bytes = _LEAST_FETCH_BYTES
+
+    def confirm(self, offset: int, size_bytes: int) -> None:
+        self.confirmed = offset
+        self.fetch_bytes = min(SLICE_BYTES, max(self.fetch_bytes, 4 * size_bytes))
+        if self.written or self.refused:
+            self.refused = {at: cause for at, cause in self.refused.items() if at[0] >= offset}
+            self.written = {
+                topic: later
+                for topic, offsets in self.written.items()
+                if (later := array("q", (each for each in offsets if each >= offset)))
+            }
+
+    def _set_resting(self, resting: bool) -> None:
+        self._resting = resting
+        self._on_change(self)

@@ -1,0 +1,150 @@
+"""Sorts the sieve's writes by output partition, and counts its outcomes on the way."""
+
+from array import array
+from typing import TYPE_CHECKING, Final
+
+from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.packing import most_bytes
+from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES
+from cdc_sieve.sieve.decisions import Decision, Outcome, Write
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+_MIX: Final = 0x5BD1E995
+_LOW_32: Final = 0xFFFFFFFF
+_OBJECT_BYTES: Final = 200
+"""What Python spends on a record besides its bytes."""
+
+
+def murmur2(key: bytes) -> int:
+    """The hash by which Java's producer places a key, with its sign bit cleared."""
+    size: i64 = len(key)
+    state: i64 = 0x9747B28C ^ size
+    at: i64 = 0
+    word: i64
+    while at + 4 <= size:
+        word = key[at] | key[at + 1] << 8 | key[at + 2] << 16 | key[at + 3] << 24
+        word = word * _MIX & _LOW_32
+        state = (state * _MIX ^ (word ^ word >> 24) * _MIX) & _LOW_32
+        at += 4
+    if at < size:
+        word = 0
+        while at < size:
+            size -= 1
+            word = word << 8 | key[size]
+        state = (state ^ word) * _MIX & _LOW_32
+    state = (state ^ state >> 13) * _MIX & _LOW_32
+    return (state ^ state >> 15) & 0x7FFFFFFF
+
+
+class Output:
+    """What is known of an output topic."""
+
+    __slots__ = ("is_log", "max_bytes", "partitions")
+
+    def __init__(self, partitions: int, max_bytes: int, is_log: bool) -> None:
+        self.partitions = partitions
+        self.max_bytes = max_bytes
+        self.is_log = is_log
+
+
+class Share:
+    """One output topic's part of a load: its records by partition, in input order."""
+
+    __slots__ = ("_keeps_partition", "_own", "_partitions", "by_partition", "max_bytes")
+
+    def __init__(self, output: Output, partition: int, input_partitions: int) -> None:
+        self._partitions = output.partitions
+        self.max_bytes = output.max_bytes
+        self._keeps_partition = output.partitions in (1, input_partitions)
+        self._own: list[Record] = []
+        self.by_partition = {partition % output.partitions: self._own}
+
+    def add(self, record: Record, size: int) -> bool:
+        """Returns whether a record of that size is sure to fit the topic."""
+        key = record.key
+        if self._keeps_partition or key is None:
+            self._own.append(record)
+        else:
+            partition = murmur2(key) % self._partitions
+            records = self.by_partition.get(partition)
+            if records is None:
+                self.by_partition[partition] = [record]
+            else:
+                records.append(record)
+        return BATCH_HEADER_BYTES + size <= self.max_bytes
+
+
+class Load:
+    """All that one slice of an input partition leads to.
+
+    It is fit to send if `unknown` (the first offset and write for each output that has yet to be
+    looked up) is empty, and each record in `oversize` fits after all.
+    """
+
+    __slots__ = (
+        "_input_partitions", "_outputs", "_partition", "memory_bytes", "outcomes", "oversize",
+        "shares", "timestamps_ms", "unknown",
+    )  # fmt: skip
+
+    def __init__(self, outputs: dict[str, Output], partition: int, input_partitions: int) -> None:
+        self._outputs = outputs
+        self._partition = partition
+        self._input_partitions = input_partitions
+        self.shares: dict[str, Share] = {}
+        self.outcomes: dict[Outcome, int] = {}
+        self.timestamps_ms: list[int] = []
+        self.memory_bytes = 0
+        self.unknown: dict[str, tuple[int, Write]] = {}
+        self.oversize: list[tuple[int, Write, Record]] = []
+
+    def fill(
+        self, records: list[Record], decisions: list[Decision], written: "dict[str, array[int]]"
+    ) -> None:
+        """`written` has, by topic, the input offset of each write that an earlier try made."""
+        made = _count_pairs(written)
+        topic = ""
+        share: Share | None = None
+        for index in range(len(decisions)):
+            decision, source = decisions[index], records[index]
+            for outcome in decision.outcomes:
+                self.outcomes[outcome] = self.outcomes.get(outcome, 0) + 1
+            if decision.writes:
+                self.timestamps_ms.append(source.timestamp_ms)
+            for write in decision.writes:
+                if written and made.get((source.offset, write.topic), 0):
+                    made[source.offset, write.topic] -= 1
+                    continue
+                if write.topic is not topic:
+                    topic, share = write.topic, self._share(write, source.offset)
+                if share is not None:
+                    record = source if write.record is None else write.record
+                    size = most_bytes(record)
+                    self.memory_bytes += size + _OBJECT_BYTES
+                    if not share.add(record, size):
+                        self.oversize.append((source.offset, write, record))
+
+    def clear_records(self) -> None:
+        self.shares.clear()
+        self.oversize.clear()
+        self.memory_bytes = 0
+
+    def _share(self, write: Write, offset: int) -> Share | None:
+        share = self.shares.get(write.topic)
+        if share is None:
+            output = self._outputs.get(write.topic)
+            if output is None:
+                self.unknown.setdefault(write.topic, (offset, write))
+            else:
+                share = Share(output, self._partition, self._input_partitions)
+                self.shares[write.topic] = share
+        return share
+
+
+def _count_pairs(written: "dict[str, array[int]]") -> dict[tuple[int, str], int]:
+    counts: dict[tuple[int, str], int] = {}
+    for topic, offsets in written.items():
+        for offset in offsets:
+            counts[offset, topic] = counts.get((offset, topic), 0) + 1
+    return counts

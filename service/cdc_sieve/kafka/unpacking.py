@@ -1,0 +1,177 @@
+"""Turns the record batches of a fetch into records, as a `read_committed` consumer sees them."""
+
+from typing import Final
+
+from fastcrc import crc32
+
+from cdc_sieve.events.record import Record
+from cdc_sieve.events.varint import decode_varint
+from cdc_sieve.kafka.compression import DamagedBatchError, decompress
+
+BATCH_HEADER_BYTES: Final = 61
+
+SLICE_BYTES: Final = 900_000
+"""How much is unpacked at a time: little enough to stay in cache and to fit one output batch."""
+SLICE_RECORDS: Final = 5000
+
+_LENGTH_END: Final = 12
+_CHECKED_FROM: Final = 21
+_CODEC: Final = 0x07
+_LOG_APPEND_TIME: Final = 0x08
+_TRANSACTIONAL: Final = 0x10
+_CONTROL: Final = 0x20
+
+_crc32c: Final = crc32.iscsi
+
+
+def _unsigned(data: bytes, at: int) -> int:
+    return data[at] << 24 | data[at + 1] << 16 | data[at + 2] << 8 | data[at + 3]
+
+
+def _long(data: bytes, at: int) -> int:
+    number = _unsigned(data, at) << 32 | _unsigned(data, at + 4)
+    return number - (1 << 64) if data[at] & 0x80 else number
+
+
+def _batch_end(data: bytes, start: int, end: int) -> int:
+    """Where the batch at `start` ends, or -1 if the fetch cut it off."""
+    if start + _LENGTH_END > end:
+        return -1
+    batch_end = start + _LENGTH_END + _unsigned(data, start + 8)
+    return batch_end if batch_end <= end else -1
+
+
+def _offset_after(data: bytes, start: int) -> int:
+    return _long(data, start) + _unsigned(data, start + 23) + 1
+
+
+class Unpacker:
+    """Reads `data[start:end]`, fetched from `offset`, one slice at a time.
+
+    `aborted` lists the aborted transactions as (producer id, first offset). All offsets before
+    `next_offset` have been dealt with. Reading ends early at a batch that sets `damage`.
+    """
+
+    __slots__ = (
+        "_aborted", "_aborting", "_base_offset", "_base_timestamp_ms", "_batch", "_body",
+        "_body_end", "_cursor", "_data", "_end", "_next_batch", "_shares_timestamp", "_view",
+        "damage", "next_offset", "slice_bytes",
+    )  # fmt: skip
+
+    def __init__(
+        self, data: bytes, start: int, end: int, offset: int, aborted: list[tuple[int, int]]
+    ) -> None:
+        self._data = data
+        self._view = memoryview(data)
+        self._batch = self._next_batch = start
+        self._end = end
+        self._aborted = sorted([(first, producer) for producer, first in aborted], reverse=True)
+        self._aborting: set[int] = set()
+        self._body = b""
+        self._cursor = self._body_end = self._base_offset = self._base_timestamp_ms = 0
+        self._shares_timestamp = False
+        self.next_offset = offset
+        self.slice_bytes = 0
+        self.damage: str | None = None
+
+    def final_offset(self) -> int:
+        """What `next_offset` will be at the end, so that the next fetch need not wait."""
+        start, last = self._next_batch, -1
+        while (end := _batch_end(self._data, start, self._end)) >= start + BATCH_HEADER_BYTES:
+            last, start = start, end
+        if last < 0:
+            return self.next_offset
+        return max(self.next_offset, _offset_after(self._data, last))
+
+    def has_more(self) -> bool:
+        return self.damage is None and (
+            self._cursor < self._body_end
+            or _batch_end(self._data, self._next_batch, self._end) >= 0
+        )
+
+    def take(self) -> list[Record]:
+        """The next slice. It may be empty, and still move `next_offset`."""
+        records: list[Record] = []
+        self.slice_bytes = 0
+        while self.slice_bytes < SLICE_BYTES and len(records) < SLICE_RECORDS and self.has_more():
+            whole = len(records)
+            try:
+                if self._cursor == self._body_end:
+                    self._open_batch()
+                self._read_records(records)
+            except DamagedBatchError as error:
+                self.damage = str(error)
+            except IndexError:
+                self.damage = "holds a record that is cut short"
+                del records[whole:]
+        return records
+
+    def _open_batch(self) -> None:
+        data = self._data
+        start = self._batch = self._next_batch
+        end = self._next_batch = _batch_end(data, start, self._end)
+        if end < start + BATCH_HEADER_BYTES or data[start + 16] != 2:
+            raise DamagedBatchError("is not in record format 2, which Kafka has written since 0.11")
+        if _crc32c(self._view[start + _CHECKED_FROM : end]) != _unsigned(data, start + 17):
+            raise DamagedBatchError("fails its CRC-32C check")
+        attributes = data[start + 22]
+        self._base_offset = _long(data, start)
+        self._shares_timestamp = attributes & _LOG_APPEND_TIME != 0
+        self._base_timestamp_ms = _long(data, start + (35 if self._shares_timestamp else 27))
+        first = start + BATCH_HEADER_BYTES
+        if first == end or (attributes & _TRANSACTIONAL and self._is_withheld(start, attributes)):
+            self._cursor = self._body_end = 0
+        elif attributes & _CODEC:
+            self._body = b""  # Frees the last one first: either may be large.
+            self._body = decompress(attributes & _CODEC, self._view[first:end])
+            self._cursor, self._body_end = 0, len(self._body)
+        else:
+            self._body, self._cursor, self._body_end = data, first, end
+
+    def _is_withheld(self, start: int, attributes: int) -> bool:
+        """Whether this batch of a transaction is its end marker, or was aborted."""
+        producer = _long(self._data, start + 43)
+        while self._aborted and self._aborted[-1][0] < _offset_after(self._data, start):
+            self._aborting.add(self._aborted.pop()[1])
+        if attributes & _CONTROL:
+            self._aborting.discard(producer)
+            return True
+        return producer in self._aborting
+
+    def _read_records(self, records: list[Record]) -> None:
+        body, cursor, body_end = self._body, self._cursor, self._body_end
+        base_offset, base_timestamp_ms = self._base_offset, self._base_timestamp_ms
+        next_offset = self.next_offset
+        stop = min(body_end, cursor + SLICE_BYTES - self.slice_bytes)
+        room = SLICE_RECORDS - len(records)
+        while cursor < stop and room:
+            size, at = decode_varint(body, cursor)
+            cursor = at + size
+            timestamp_delta, at = decode_varint(body, at + 1)
+            offset_delta, at = decode_varint(body, at)
+            key_size, key_at = decode_varint(body, at)
+            key_end = key_at + max(key_size, 0)
+            value_size, value_at = decode_varint(body, key_end)
+            value_end = value_at + max(value_size, 0)
+            if not value_end < cursor <= body_end:
+                raise IndexError
+            # The first batch of a fetch may begin before the offset that was asked for.
+            if base_offset + offset_delta >= next_offset:
+                records.append(
+                    Record(
+                        None if key_size < 0 else body[key_at:key_end],
+                        None if value_size < 0 else body[value_at:value_end],
+                        body[value_end:cursor],
+                        base_timestamp_ms + (0 if self._shares_timestamp else timestamp_delta),
+                        base_offset + offset_delta,
+                    )
+                )
+                next_offset = base_offset + offset_delta + 1
+                room -= 1
+        self.slice_bytes += cursor - self._cursor
+        self._cursor = cursor
+        if cursor == body_end:
+            # Compaction may have removed the batch's last records.
+            next_offset = max(next_offset, _offset_after(self._data, self._batch))
+            self._body = b""
+        self.next_offset = next_offset

@@ -1,0 +1,146 @@
+"""The Faust app: its agent on a channel of fetches, the agent's supervisor, and the web server."""
+
+import asyncio
+import logging
+import signal
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from typing import Any, Final
+
+import faust
+from mode import OneForOneSupervisor, ServiceT
+
+from cdc_sieve.kafka.fetching import Chunk
+from cdc_sieve.kafka.security import Connection
+from cdc_sieve.rules.ruleset import Rules
+from cdc_sieve.worker import web
+from cdc_sieve.worker.logs import describe_error, log
+from cdc_sieve.worker.relay import RefusedError, Relay
+from cdc_sieve.worker.reload import Reloader, log_warnings
+from cdc_sieve.worker.settings import Settings
+from cdc_sieve.worker.status import Status
+from cdc_sieve.worker.tuning import tune_process
+
+_HOUR_SECONDS: Final = 3600
+_RESTART_PAUSE_SECONDS: Final = 1
+
+
+class SieveApp(faust.App):
+    """Faust without its own Kafka path, which acknowledges an event even if the agent raises."""
+
+    logger = logging.getLogger("faust.app")
+
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka = False
+
+    def _create_directories(self) -> None:
+        """There are no tables, so nothing is written to disk."""
+
+    async def _wait_for_table_recovery_completed(self) -> bool:
+        return False
+
+
+class RestartBudget:
+    def __init__(self, per_hour: int | None, clock: Callable[[], float] = time.monotonic) -> None:
+        self._per_hour = per_hour
+        self._clock = clock
+        self._restarts: deque[float] = deque()
+
+    def spend(self) -> bool:
+        """Whether one more restart is allowed now."""
+        now = self._clock()
+        while self._restarts and self._restarts[0] <= now - _HOUR_SECONDS:
+            self._restarts.popleft()
+        self._restarts.append(now)
+        return self._per_hour is None or len(self._restarts) <= self._per_hour
+
+
+class Supervisor(OneForOneSupervisor):
+    """Asks before each restart, and starts the replacement at once, not five seconds later."""
+
+    logger = logging.getLogger("mode.supervisors")
+
+    def __init__(self, may_restart: Callable[[], bool], **options: Any) -> None:
+        super().__init__(**options)
+        self._may_restart = may_restart
+
+    async def restart_service(self, service: ServiceT) -> None:
+        if self._may_restart():
+            await asyncio.sleep(_RESTART_PAUSE_SECONDS)
+            await super().restart_service(service)
+            await self.start_services(self._services)
+
+
+class Worker:
+    def __init__(self, settings: Settings, connection: Connection, rules: Rules) -> None:
+        self._status = Status(rules, settings.stuck_after_seconds)
+        self._budget = RestartBudget(settings.max_restarts_per_hour)
+        self._exit_code: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._app = SieveApp("cdc-sieve", **web.web_options(settings))
+        web.add_views(self._app, self._status)
+        fetches = self._app.channel(maxsize=1)
+        self._relay = Relay(settings, connection, self._status, fetches.put)
+        self._reloader = Reloader(settings, self._status, self._relay.use)
+        supervisor = partial(Supervisor, self._may_restart)
+        self._app.agent(fetches, name="sieve", supervisor_strategy=supervisor)(self._agent)
+
+    async def serve(self) -> int:
+        """Runs until SIGTERM or SIGINT, and returns the exit code."""
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGHUP, self._reloader.request)
+        loop.add_signal_handler(signal.SIGTERM, self._relay.stop)
+        loop.add_signal_handler(signal.SIGINT, self._relay.stop)
+        log_warnings(self._status.rules)
+        try:
+            await self._app.start()
+        except OSError as error:
+            fix = "change SIEVE_HTTP_HOST or SIEVE_HTTP_PORT"
+            log.error("http_port_unavailable", cause=describe_error(error), fix=fix)
+            return 1
+        self._app.flow_control.resume()
+        tune_process()
+        log.info("started")
+        async with asyncio.TaskGroup() as tasks:
+            reloading = tasks.create_task(self._reloader.run())
+            code = await self._exit_code
+            reloading.cancel()
+        await self._app.stop()
+        log.info("stopped", exit_code=code)
+        return code
+
+    async def _agent(self, fetches: AsyncIterator[list[Chunk]]) -> None:
+        """The relay feeds the channel. If either side raises, the other ends with it."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                sifting = tasks.create_task(self._sift(fetches))
+                await self._relay.run()
+                sifting.cancel()
+        except ExceptionGroup as failures:
+            error = failures.exceptions[0]
+            if not isinstance(error, RefusedError):
+                log.error("agent_crashed", exc_info=error)
+                raise error from None
+            log.error("broker_refused", cause=str(error))
+            self._exit(1)
+        self._exit(0)
+
+    async def _sift(self, fetches: AsyncIterator[list[Chunk]]) -> None:
+        async for chunks in fetches:
+            await self._relay.sift(chunks)
+
+    def _may_restart(self) -> bool:
+        if self._status.draining:
+            self._exit(1)
+        elif self._budget.spend():
+            self._status.restarted()
+            log.warning("agent_restarting")
+        else:
+            log.error("too_many_restarts", fix="see agent_crashed above")
+            self._exit(1)
+        return not self._exit_code.done()
+
+    def _exit(self, code: int) -> None:
+        if not self._exit_code.done():
+            self._exit_code.set_result(code)

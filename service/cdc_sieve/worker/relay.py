@@ -1,0 +1,217 @@
+"""One life of the agent: it connects, joins the group and works shift after shift."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Final
+
+from cdc_sieve.events.tables import table_in_topic
+from cdc_sieve.kafka.bookmarks import Bookmarks
+from cdc_sieve.kafka.compression import CODECS
+from cdc_sieve.kafka.crew import Crew
+from cdc_sieve.kafka.fetching import Chunk
+from cdc_sieve.kafka.group import Group
+from cdc_sieve.kafka.history import Partition
+from cdc_sieve.kafka.seams import METADATA_INTERVAL_SECONDS, Client
+from cdc_sieve.kafka.security import Connection
+from cdc_sieve.sieve.sifting import Sieve
+from cdc_sieve.worker.logs import RateLimiter, log
+from cdc_sieve.worker.settings import Settings
+from cdc_sieve.worker.shift import Shift
+from cdc_sieve.worker.status import Status
+
+_TICK_SECONDS: Final = 0.5
+_SILENCE_SECONDS: Final = 2 * METADATA_INTERVAL_SECONDS
+_CATCH_UP_SECONDS: Final = 60
+
+
+class RefusedError(Exception):
+    """The cluster will not let us in, and waiting will not change that."""
+
+
+class Relay:
+    """Outlives the agent's restarts. Each call of `run` starts from the committed offsets."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        connection: Connection,
+        status: Status,
+        hand_over: Callable[[list[Chunk]], Awaitable[None]],
+    ) -> None:
+        self._settings = settings
+        self._connection = connection
+        self._status = status
+        self._hand_over = hand_over
+        self._sieve = Sieve(status.rules, settings.mask_key_bytes())
+        self._limiter = RateLimiter()
+        self._skips_history = settings.start_from == "latest"
+        self._has_connected = self._is_stopping = False
+        self._check_entries_by: float | None = None
+        self._topics: set[str] | None = None
+        self._shift: Shift | None = None
+        self._group: Group | None = None
+        self._client: Client
+        self._ended: asyncio.Future[None] | None = None
+        self._shift_change = asyncio.Lock()
+
+    async def run(self) -> None:
+        """Returns after `stop`, and raises what any of its tasks raises. Either way it drains."""
+        if self._is_stopping:
+            return
+        self._ended = asyncio.get_running_loop().create_future()
+        timeout_seconds = self._settings.session_timeout_ms / 1000
+        self._client = Client(self._connection, timeout_seconds, self._warn)
+        crew = Crew(self._fail)
+        try:
+            crew.spawn(self._pulse())
+            crew.spawn(self._join(crew))
+            await self._ended
+        finally:
+            await self._end_shift()
+            group, self._group, self._topics = self._group, None, None
+            await crew.dismiss()
+            if group is not None:
+                await group.leave()
+            await self._client.close()
+
+    def stop(self) -> None:
+        self._is_stopping = self._status.draining = True
+        if self._ended is not None and not self._ended.done():
+            self._ended.set_result(None)
+
+    async def sift(self, chunks: list[Chunk]) -> None:
+        self._status.beat()
+        chunks.reverse()
+        while chunks and self._shift is not None:
+            await self._shift.sifter.sift(chunks.pop())
+        chunks.clear()
+
+    def use(self, sieve: Sieve) -> None:
+        self._sieve = sieve
+        self._check_entries_by = time.monotonic() + _CATCH_UP_SECONDS
+        if self._shift is not None:
+            self._shift.use(sieve)
+        self._follow_metadata()
+
+    def _warn(self, event: str, key: Hashable, **fields: object) -> None:
+        self._limiter.log(log.warning, event, key, **fields)
+
+    def _fail(self, error: BaseException) -> None:
+        if self._ended is not None and not self._ended.done():
+            self._ended.set_exception(error)
+
+    async def _pulse(self) -> None:
+        """An empty fetch shows that an agent with nothing to do is still there."""
+        while True:
+            await self._hand_over([])
+            await asyncio.sleep(min(_TICK_SECONDS * 4, self._settings.stuck_after_seconds / 4))
+
+    async def _join(self, crew: Crew) -> None:
+        client = self._client
+        crew.adopt(client.start())
+        while not await client.force_metadata_update():
+            obstacle = await self._connection.obstacle()
+            if obstacle is not None and obstacle.refused and not self._has_connected:
+                raise RefusedError(obstacle.cause)
+            self._wait_because(client.failure if obstacle is None else obstacle.cause)
+            await asyncio.sleep(_TICK_SECONDS)
+        self._has_connected = True
+        self._check_entries_by = time.monotonic() + _CATCH_UP_SECONDS
+        settings, session_seconds = self._settings, client.timeout_seconds
+        group = Group(
+            client, settings.group_id, session_seconds, self._begin_shift, self._end_shift
+        )
+        self._group = group
+        crew.adopt(group.task)
+        client.cluster.add_listener(lambda _: self._follow_metadata())
+        self._follow_metadata()
+        await self._watch(group)
+
+    async def _watch(self, group: Group) -> None:
+        refusal = None
+        while True:
+            refusal = group.take_refusal() or (None if self._shift else refusal)
+            if time.monotonic() - self._client.metadata_at > _SILENCE_SECONDS:
+                obstacle = await self._connection.obstacle()
+                self._wait_because("no broker answers" if obstacle is None else obstacle.cause)
+            elif self._shift is not None and not group.holds_lease():
+                self._wait_because("the group's coordinator does not answer, so writes are on hold")
+            else:
+                self._wait_because(refusal)
+            self._warn_of_idle_entries()
+            await asyncio.sleep(_TICK_SECONDS)
+
+    def _wait_because(self, cause: str | None) -> None:
+        if cause is not None:
+            self._warn("waiting_for_broker", None, cause=cause)
+        elif self._status.waiting_for_broker is not None:
+            log.info("broker_reached")
+        self._status.waiting_for_broker = cause
+
+    def _follow_metadata(self) -> None:
+        if self._group is None:
+            return
+        rules = self._sieve.rules
+        topics = set(filter(rules.reads, self._client.cluster.topics()))
+        for topic in set(rules.exact_topics) - topics:
+            cause = "it does not exist yet, or we lack the right to describe it"
+            self._warn("input_missing", topic, topic=topic, cause=cause)
+        if topics != self._topics:
+            known, self._topics = self._topics or set(), topics
+            added, removed = sorted(topics - known), sorted(known - topics)
+            log.info("subscribed", topics=len(topics), added=added, removed=removed)
+            self._group.subscribe(topics)
+        if self._shift is not None:
+            self._shift.follow_metadata()
+
+    def _begin_shift(self, partitions: list[Partition]) -> None:
+        if self._group is None or self._ended is None or self._ended.done():
+            return
+        log.info("partitions_assigned", partitions=len(partitions))
+        self._status.assign(partitions)
+        try:
+            self._shift = Shift(
+                self._client,
+                self._group,
+                partitions,
+                self._sieve,
+                CODECS[self._settings.compression],
+                self._status,
+                self._hand_over,
+                self._fail,
+            )
+            self._shift.start(self._choose_start)
+        except Exception as error:  # noqa: BLE001 - aiokafka would only log it, and leave us idle
+            self._fail(error)
+
+    async def _choose_start(self, bookmarks: Bookmarks) -> None:
+        if self._skips_history:
+            await bookmarks.skip_history(self._topics or ())
+            self._skips_history = False
+
+    async def _end_shift(self) -> None:
+        async with self._shift_change:
+            shift, self._shift = self._shift, None
+            if shift is not None:
+                try:
+                    await shift.end()
+                except Exception as error:
+                    self._fail(error)  # In a rebalance, aiokafka would swallow it.
+                    raise
+                finally:
+                    self._status.joined = False
+
+    def _warn_of_idle_entries(self) -> None:
+        """Once the backlog has had its chance to show tables that no topic is named after."""
+        if self._check_entries_by is None or self._shift is None or not self._topics:
+            return
+        if not self._shift.is_caught_up() and time.monotonic() < self._check_entries_by:
+            return
+        self._check_entries_by, rules = None, self._sieve.rules
+        entries = (rules.table_entry(topic, table_in_topic(topic)) for topic in self._topics)
+        used = {entry.pattern.text for entry in entries if entry} | self._sieve.entries_seen
+        for name in rules.exact_entries:
+            if name not in used:
+                cause = "it fits no subscribed topic and no event seen so far"
+                log.warning("table_entry_unused", entry=name, cause=cause, fix="check its spelling")

@@ -1,0 +1,156 @@
+"""The agent's work: a fetched chunk goes through the sieve and on to the courier."""
+
+import asyncio
+from bisect import bisect_left
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Final
+
+from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.crew import Crew
+from cdc_sieve.kafka.delivery import Courier, Delivery
+from cdc_sieve.kafka.fetching import Chunk
+from cdc_sieve.kafka.history import record_before
+from cdc_sieve.kafka.lanes import Lane
+from cdc_sieve.kafka.outputs import Need, Outputs
+from cdc_sieve.kafka.packing import size_alone
+from cdc_sieve.kafka.partitioning import Load
+from cdc_sieve.kafka.seams import Client, KafkaError
+from cdc_sieve.kafka.unpacking import Unpacker
+from cdc_sieve.sieve.decisions import Halt, Write
+from cdc_sieve.sieve.sifting import Sieve, Sifted
+
+RETRY_SECONDS: Final = 5
+"""How often a halt is tried again if its cause lies with the broker, not the rules."""
+
+_BACKOFF_SECONDS: Final = 0.5
+_YIELD_BYTES: Final = 256 * 1024
+_DAMAGE_FIX: Final = (
+    "stop the service and move the group's offset past this batch with kafka-consumer-groups"
+)
+
+
+class Sifter:
+    """It waits for no single lane: one that needs the broker is paused, and fetched again."""
+
+    def __init__(
+        self,
+        sieve: Sieve,
+        client: Client,
+        crew: Crew,
+        outputs: Outputs,
+        courier: Courier,
+        codec: int,
+        beat: Callable[[], None],
+    ) -> None:
+        self.sieve = sieve
+        self._client = client
+        self._crew = crew
+        self._outputs = outputs
+        self._courier = courier
+        self._codec = codec
+        self._beat = beat
+        self._busy_bytes = 0
+
+    async def sift(self, chunk: Chunk) -> None:
+        lane, epoch, unpacker = chunk
+        while lane.epoch == epoch and unpacker.has_more():
+            if self._courier.is_full:
+                await self._courier.wait_for_progress(_BACKOFF_SECONDS)
+            else:
+                self._sift_slice(lane, unpacker)
+                self._busy_bytes += unpacker.slice_bytes
+                if self._busy_bytes > _YIELD_BYTES:
+                    self._busy_bytes = 0
+                    await asyncio.sleep(0)  # The broker can work on that while we go on.
+            self._beat()
+        lane.add_backlog(-1)
+
+    def _sift_slice(self, lane: Lane, unpacker: Unpacker) -> None:
+        records, halt = unpacker.take(), None
+        if records and not lane.knows_carry and self.sieve.may_be_tombstone(lane.topic, records[0]):
+            self._crew.spawn(self._read_back(lane, lane.pause(), records[0].offset))
+            return
+        if lane.stop_at is not None and lane.stop_at.offset < unpacker.next_offset:
+            halt = lane.stop_at
+            del records[bisect_left(records, halt.offset, key=attrgetter("offset")) :]
+        elif unpacker.damage is not None:
+            halt = Halt(unpacker.next_offset, f"the record batch {unpacker.damage}", _DAMAGE_FIX)
+        decided = self._decide(lane, records)
+        if decided is None:
+            return
+        sifted, load = decided
+        halt = sifted.halt or halt
+        next_offset = unpacker.next_offset if halt is None else halt.offset
+        size = unpacker.slice_bytes if halt is None else _size(records[: len(sifted.decisions)])
+        delivery = Delivery(lane, load, next_offset, size, halt)
+        lane.cursor, lane.carry, lane.checked_limits = next_offset, sifted.carry, False
+        lane.knows_carry |= bool(sifted.decisions)
+        if halt is not None:
+            epoch = lane.halted_in = lane.pause()
+            lane.fetch_less()
+            if halt is lane.stop_at or lane.refused:
+                asyncio.get_running_loop().call_later(RETRY_SECONDS, lane.retry, epoch)
+        self._courier.submit(delivery)
+
+    def _decide(self, lane: Lane, records: list[Record]) -> tuple[Sifted, Load] | None:
+        """None if an output has to be looked up first."""
+        while True:
+            sifted = self.sieve.sift(lane.topic, lane.partition, records, lane.carry, lane.refused)
+            for event, table, offset, text in sifted.notices:
+                at = {"topic": lane.topic, "partition": lane.partition, "offset": offset}
+                self._client.warn(event, table, table=table, **at, cause=text)
+            load = Load(self._outputs.known, lane.partition, self._outputs.partitions(lane.topic))
+            load.fill(records, sifted.decisions, lane.written)
+            refused = {}
+            for offset, write, record in load.oversize:
+                size, limit = size_alone(record, self._codec), load.shares[write.topic].max_bytes
+                if size <= limit:
+                    continue
+                if not lane.checked_limits:  # It may have been raised since we last asked.
+                    load.unknown.setdefault(write.topic, (offset, write))
+                refused[offset, write.topic] = (
+                    f"the record takes {size} bytes, "
+                    f"and max.message.bytes of {write.topic} is {limit}"
+                )
+            if load.unknown:
+                self._crew.spawn(self._prepare(lane, lane.pause(), load.unknown))
+                return None
+            if not refused:
+                return sifted, load
+            if refused.keys() <= lane.refused.keys():
+                raise AssertionError("the sieve wrote again to an output that had refused")
+            lane.refused |= refused
+
+    async def _prepare(self, lane: Lane, epoch: int, first: dict[str, tuple[int, Write]]) -> None:
+        needs = {topic: Need(lane.topic, write.is_log) for topic, (_, write) in first.items()}
+        try:
+            faults = await self._outputs.prepare(needs)
+        except KafkaError as error:
+            self._client.warn("output_not_ready", None, topic=min(needs), cause=str(error))
+            lane.resume(epoch, after_seconds=_BACKOFF_SECONDS)
+            return
+        if lane.epoch == epoch:
+            if faults:
+                lane.stop_at = min(Halt(first[topic][0], *fault) for topic, fault in faults.items())
+            lane.checked_limits = True
+            lane.resume(epoch)
+
+    async def _read_back(self, lane: Lane, epoch: int, offset: int) -> None:
+        """A tombstone shares the fate of the delete before it, which another run has sifted."""
+        try:
+            previous = await record_before(self._client, lane.key, offset)
+        except KafkaError:
+            lane.resume(epoch, after_seconds=_BACKOFF_SECONDS)
+            return
+        if lane.epoch == epoch:
+            if previous is not None:
+                lane.carry = self.sieve.sift(lane.topic, lane.partition, [previous], None).carry
+            lane.knows_carry = True
+            lane.resume(epoch)
+
+
+def _size(records: list[Record]) -> int:
+    return sum(
+        len(each.key or b"") + len(each.value or b"") + len(each.headers) for each in records
+    )
