@@ -4,6 +4,7 @@ import argparse
 import sys
 from difflib import unified_diff
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
@@ -13,6 +14,8 @@ from cdc_sieve.cli.offline import assumed_topic, load_sieve
 from cdc_sieve.events.decoding import value_of
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.rules.diagnostics import RulesError, printable
+
+_ENVELOPE_FIELDS: Final = ("before", "after", "source", "payload", "isDdl")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -80,7 +83,7 @@ def _as_far_as(expected: Described, actual: Described) -> Described:
     for part in ("value", "headers"):
         wanted, got = expected.get(part), shown.get(part)
         if isinstance(wanted, dict) and isinstance(got, dict):
-            is_row = part == "value" and got.keys().isdisjoint(("source", "payload", "isDdl"))
+            is_row = part == "value" and got.keys().isdisjoint(_ENVELOPE_FIELDS)
             shown[part] = got if is_row else {name: got[name] for name in wanted if name in got}
     return shown
 

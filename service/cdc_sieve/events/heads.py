@@ -5,7 +5,7 @@ An absent Raw field is an empty Raw, which is false.
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import msgspec
 from msgspec import Raw, Struct, field
@@ -69,14 +69,9 @@ class FlatHead(Struct, gc=False):
     event_count: Raw = ABSENT
 
 
-def column_picker(names: Sequence[str], required: Sequence[str]) -> Callable[[JsonText], Any]:
-    """A decoder for just these columns of a row. `astuple` gives them in order."""
-    attributes = {f"column_{index}": name for index, name in enumerate(names)}
-    row = msgspec.defstruct(
-        "Row",
-        [(key, Any) if name in required else (key, Any, None) for key, name in attributes.items()],
-        rename=attributes,
-        kw_only=True,
-        gc=False,
-    )
+def column_picker(names: Sequence[str]) -> Callable[[JsonText], dict[str, Any]]:
+    """A decoder that builds these columns of a row, if it has them, and may skip the others."""
+    row: Any = dict[str, Any]
+    if all(name.isascii() for name in names):  # msgspec finds no other key of a TypedDict.
+        row = cast(Any, TypedDict)("row", dict.fromkeys(names, Any), total=False)
     return msgspec.json.Decoder(row, float_hook=Decimal).decode

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from msgspec import Raw
-from msgspec.structs import astuple
 
-from cdc_sieve.events.decoding import NULL, JsonText, members, parse, raw
-from cdc_sieve.events.errors import RecordError, RulesMismatchError, UnreadableRecordError
+from cdc_sieve.events.decoding import NULL, members, parse, raw
+from cdc_sieve.events.errors import RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.formats import Format
@@ -43,21 +42,18 @@ class _Test:
         if unknown and stated is not None:
             raise missing_column(unknown[0], list(stated), "`where`")
         self._required = unknown if table.is_relational else []
-        self._pick: Callable[[JsonText], Any] = column_picker(predicate.columns, self._required)
+        self._columns = list(predicate.columns)
+        self._pick = column_picker(predicate.columns)
         self._evaluate: Callable[[Sequence[Any]], bool | None] = predicate.bind(
             {name: types.get(name, table.untyped) for name in predicate.columns}
         )
 
     def matches(self, row: Raw) -> bool:
-        try:
-            picked = parse(self._pick, row)
-        except UnreadableRecordError:
-            present = members(row)
-            for name in self._required:
-                if name not in present:
-                    raise missing_column(name, list(present), "`where`") from None
-            raise
-        return self._evaluate(astuple(picked)) is True
+        picked: dict[str, Any] = parse(self._pick, row)
+        for name in self._required:
+            if name not in picked:
+                raise missing_column(name, members(row), "`where`")
+        return self._evaluate([picked.get(name) for name in self._columns]) is True
 
 
 class Filtering:

@@ -49,6 +49,7 @@ class Styling:
             typed_scalars=converts and table.format is Format.CANAL,
         )
         self._decimals_as_strings = table.rules.decimals_as_strings
+        self._declared = table.declared
         self._error: FieldError | None = None
         asks_for_types = self._style not in (Style(), Style(ignore_null_fields=True))
         has_work = asks_for_types or route.ignore_null_fields
@@ -89,7 +90,8 @@ class Styling:
         column = self._types.get(field["field"])
         if column is None:
             return field
-        return restyled_field(field, self._style, self._decimals_as_strings, column, holds_null)
+        declared = column if column is self._declared.get(field["field"]) else None
+        return restyled_field(field, self._style, self._decimals_as_strings, declared, holds_null)
 
 
 def require_fields(row: Raw, declared: Iterable[tuple[str, ColumnType]], path: str = "") -> None:
