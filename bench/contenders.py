@@ -1,0 +1,124 @@
+"""Who takes part, and how each is built and started."""
+
+import hashlib
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from tests.recorded import ROOT
+from tests.servers.jvm import KAFKA_VERSION, SLF4J_SIMPLE, classpath, jars, java
+from tests.servers.processes import require, run
+
+CACHE = ROOT / ".cache" / "bench"
+FLINK_VERSION = "2.2.0"
+
+_FLINK = [
+    *(
+        f"org.apache.flink:flink-{name}:{FLINK_VERSION}"
+        for name in (
+            "clients",
+            "json",
+            "table-planner-loader",
+            "table-runtime",
+            "table-api-java-bridge",
+            "connector-base",
+        )
+    ),
+    "org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2",
+]
+_STREAMS = [f"org.apache.kafka:kafka-streams:{KAFKA_VERSION}"]
+# Compiler threads that never end keep their CPU time, so it can be left out.
+_JVM_FLAGS = (
+    "-XX:-UseDynamicNumberOfCompilerThreads",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+)
+
+
+def _digest(files: list[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+@cache
+def installed_sieve() -> Path:
+    """The environment that holds a wheel of the checkout, built again when a source changes."""
+    environment = CACHE / "venv"
+    stamp = environment / "sources"
+    ignored = shutil.ignore_patterns("__pycache__", "*.egg-info", "*.so")
+    # Built from a copy, so that no compiled module is left in the checkout.
+    with tempfile.TemporaryDirectory() as name:
+        copy = Path(name)
+        shutil.copytree(ROOT / "service", copy / "service", ignore=ignored)
+        for file in filter(Path.is_file, ROOT.glob("[!.]*")):
+            shutil.copy(file, copy)
+        sources = (file for file in copy.rglob("*") if file.is_file() and file.suffix != ".md")
+        digest = _digest(sorted(sources))
+        if not stamp.exists() or stamp.read_text() != digest:
+            print("Building and installing the wheel", file=sys.stderr)
+            if not environment.exists():
+                run([sys.executable, "-m", "venv", environment])
+            run([environment / "bin" / "pip", "install", "--quiet", copy], timeout=1200)
+            stamp.write_text(digest)
+    return environment
+
+
+@cache
+def _java_peer(main: str, *arguments: str) -> list[str]:
+    flink = main == "FlinkPeer"
+    libraries = jars(*(_FLINK if flink else _STREAMS), SLF4J_SIMPLE)
+    sources = Path(__file__).parent / "peers"
+    classes = CACHE / f"{main}-{_digest(sorted(sources.glob('*.java')))}"
+    if not (classes / f"{main}.class").exists():
+        options = ["-proc:none", "-cp", classpath(libraries), "-sourcepath", sources, "-d", classes]
+        run([require("javac"), *options, sources / f"{main}.java"])
+    return java([classes, libraries], main, *arguments, heap="1g", flags=_JVM_FLAGS)
+
+
+def _python_peer(module: str) -> list[str]:
+    return [sys.executable, "-m", f"bench.peers.{module}"]
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A peer has a `command`, and its own sizes of run: without schema, and with.
+
+    `warm_up` is the share of a run that comes before the timed laps.
+    """
+
+    title: str
+    command: Callable[[], list[str]] | None = None
+    events: tuple[int, int] | None = None
+    warm_up: float = 0.2
+    rows_only: bool = False
+
+
+CONTENDERS = {
+    "cdc-sieve": Contender("cdc-sieve"),
+    "streams": Contender(
+        "Kafka Streams, defaults",
+        partial(_java_peer, "StreamsPeer", "defaults"),
+        (3_000_000, 800_000),
+        warm_up=0.55,
+    ),
+    "streams-tuned": Contender(
+        "Kafka Streams, tuned",
+        partial(_java_peer, "StreamsPeer", "tuned"),
+        (5_000_000, 1_500_000),
+        warm_up=0.55,
+    ),
+    "flink": Contender(
+        "Flink SQL",
+        partial(_java_peer, "FlinkPeer"),
+        (5_000_000, 1_500_000),
+        warm_up=0.55,
+        rows_only=True,
+    ),
+    "confluent": Contender(
+        "confluent-kafka loop", partial(_python_peer, "confluent_loop"), (1_200_000, 400_000)
+    ),
+    "faust": Contender("Stock Faust agent", partial(_python_peer, "faust_agent"), (66_000, 33_000)),
+    "cdc-sieve-again": Contender("cdc-sieve, again"),
+}

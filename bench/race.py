@@ -1,0 +1,42 @@
+"""Every contender on the same jobs, one after another."""
+
+from argparse import Namespace
+from functools import partial
+from itertools import groupby
+
+from bench.broker import Backlog, Broker
+from bench.contenders import CONTENDERS, Contender
+from bench.jobs import RACE, Job
+from bench.results import Results, Row
+from bench.running import Run
+
+
+def measure(options: Namespace, broker: Broker, results: Results) -> None:
+    contenders = options.contenders or list(CONTENDERS)
+    names = sorted(options.jobs or RACE, key=lambda name: RACE[name].peer_task[1])
+    # Jobs on one stream share a backlog, which is as long as the longest run needs.
+    for _, group in groupby(names, key=lambda name: RACE[name].stream):
+        jobs = {name: RACE[name] for name in group}
+        with Backlog(broker, next(iter(jobs.values()))).created() as backlog:
+            passes = {
+                (name, contender): backlog.passes_for(_events(options, job, CONTENDERS[contender]))
+                for name, job in jobs.items()
+                for contender in contenders
+            }
+            backlog.load(max(passes.values()))
+            for (name, contender), size in passes.items():
+                backlog.job = jobs[name]
+                race = partial(_race, options, backlog, size, CONTENDERS[contender])
+                results.record(name, contender, race)
+
+
+def _events(options: Namespace, job: Job, contender: Contender) -> float:
+    own = contender.events[job.peer_task[1] == "schema"] if contender.events else job.events
+    return options.events or own * options.scale
+
+
+def _race(options: Namespace, backlog: Backlog, passes: int, contender: Contender) -> Row:
+    with Run(options, backlog, passes, contender).started() as run:
+        speeds = run.speeds(run.watch())
+        run.check_output()
+    return speeds

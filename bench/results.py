@@ -1,0 +1,66 @@
+"""Measurements as data: a file for each section, in which a new row replaces the old one."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from confluent_kafka import KafkaException
+
+from bench.checking import WrongOutputError
+
+Row = dict[str, Any]
+Section = dict[str, dict[str, Row]]
+
+
+def read_section(directory: Path, name: str) -> Section:
+    """Rows by job, then by contender."""
+    file = directory / f"{name}.json"
+    return json.loads(file.read_text()) if file.exists() else {}
+
+
+def figure(row: Row, name: str) -> Any:
+    """The median, where there is a value for each lap."""
+    return median(row[name]) if isinstance(row[name], list) else row[name]
+
+
+class Results:
+    """`conditions` are saved with every row. A measurement is made `runs` times."""
+
+    def __init__(self, directory: Path, section: str, runs: int, conditions: Row) -> None:
+        self._directory, self._section = directory, section
+        self._runs, self._conditions = runs, conditions
+        self.failures = 0
+
+    def record(self, job: str, contender: str, measure: Callable[[], Row]) -> None:
+        """A failure is recorded too, so that the rest goes on and no older figure stands for it."""
+        began = time.monotonic()
+        try:
+            row = _merged([measure() for _ in range(self._runs)])
+        except (WrongOutputError, RuntimeError, OSError, KafkaException) as error:
+            self.failures += 1
+            print(f"{type(error).__name__}: {error}", file=sys.stderr)
+            row = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
+        shown = " ".join(f"{name}={_short(value)}" for name, value in row.items())
+        print(f"{job} {contender} ({time.monotonic() - began:.0f} s): {shown}", flush=True)
+        rows = read_section(self._directory, self._section)
+        rows.setdefault(job, {})[contender] = row | {"conditions": self._conditions}
+        self._directory.mkdir(parents=True, exist_ok=True)
+        (self._directory / f"{self._section}.json").write_text(json.dumps(rows, indent=1))
+
+
+def _merged(runs: list[Row]) -> Row:
+    """All the laps, and the highest of each other figure."""
+    return {
+        name: [lap for run in runs for lap in run[name]]
+        if isinstance(first, list)
+        else max(run[name] for run in runs)
+        for name, first in runs[0].items()
+    }
+
+
+def _short(value: object) -> object:
+    return round(value, 3) if isinstance(value, float) else value
