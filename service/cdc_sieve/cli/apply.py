@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import cast
 
 from cdc_sieve.cli.event_lines import (
-    KcatLine,
     KcatLines,
     LineError,
     ValueLines,
@@ -17,6 +16,7 @@ from cdc_sieve.cli.event_lines import (
     trimmed,
 )
 from cdc_sieve.cli.explanations import explain
+from cdc_sieve.cli.kcat import KcatLine
 from cdc_sieve.cli.offline import assumed_topic, load_sieve
 from cdc_sieve.events.record import Record
 from cdc_sieve.rules.diagnostics import printable

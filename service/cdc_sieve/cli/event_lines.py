@@ -8,6 +8,7 @@ from typing import Final
 
 import msgspec
 
+from cdc_sieve.cli.kcat import KcatLine
 from cdc_sieve.events.limits import MAX_RECORD_BYTES
 from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers, encode_headers
 
@@ -18,18 +19,6 @@ MAX_LINE_BYTES: Final = 2 * MAX_RECORD_BYTES
 
 class LineError(Exception):
     """The line is no record. Never quotes it."""
-
-
-class KcatLine(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
-    topic: str | None = None
-    partition: int = -1
-    offset: int = -1
-    tstype: str | None = None
-    ts: int | None = None
-    broker: int | None = None
-    headers: tuple[str | None, ...] | None = None
-    key: str | msgspec.UnsetType | None = msgspec.UNSET
-    payload: str | None
 
 
 _decode_kcat: Final = msgspec.json.Decoder(KcatLine).decode

@@ -22,7 +22,7 @@ from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import CanalHead
-from cdc_sieve.events.operations import Op
+from cdc_sieve.events.operations import CREATE, DELETE, READ, TRUNCATE, UPDATE, Op
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.shapes import apparent_format, wrong_format
@@ -31,10 +31,10 @@ from cdc_sieve.events.wrapper import Schema
 
 CANAL: Final = "canal"
 
-_ROW_OPS: Final = {"INSERT": Op.CREATE, "UPDATE": Op.UPDATE, "DELETE": Op.DELETE, "INIT": Op.READ}
+_ROW_OPS: Final = {"INSERT": CREATE, "UPDATE": UPDATE, "DELETE": DELETE, "INIT": READ}
 _TYPE_NAMES: Final = {op: raw(name) for name, op in _ROW_OPS.items()}
 _OTHER_OPS: Final = {
-    "TRUNCATE": Op.TRUNCATE,
+    "TRUNCATE": TRUNCATE,
     **dict.fromkeys(("CREATE", "ALTER", "ERASE", "RENAME", "CINDEX", "DINDEX", "QUERY"), Op.DDL),
     **dict.fromkeys(("GTID", "XACOMMIT", "XAROLLBACK"), Op.TRANSACTION),
     **dict.fromkeys(("MHEARTBEAT", "TIDB_WATERMARK"), Op.HEARTBEAT),
@@ -64,13 +64,13 @@ class CanalEvent(Event):
 
     def changes(self) -> list[Change]:
         rows = enumerate(self._rows)
-        if self.op is Op.DELETE:
+        if self.op is DELETE:
             return [Change(self.op, row, None, index) for index, row in rows]
         return [Change(self.op, self._old_row(index), row, index) for index, row in rows]
 
     def _old_row(self, index: int) -> Raw | None:
         olds = self._head.old
-        if self.op is not Op.UPDATE or not olds or olds[index] == NULL:
+        if self.op is not UPDATE or not olds or olds[index] == NULL:
             return None
         return raw(members(self._rows[index]) | members(olds[index]))
 
@@ -103,7 +103,7 @@ class CanalEvent(Event):
             "data": raw([change.new or change.old for change in run]),
             "type": _TYPE_NAMES[op],
         }
-        if op is Op.UPDATE and any(change.old for change in run):
+        if op is UPDATE and any(change.old for change in run):
             fields["old"] = raw([self._old_entry(change, conceal) for change in run])
         elif has_old:
             fields["old"] = NULL
@@ -161,7 +161,7 @@ class CanalReader(Reader):
         if op is None or head.data:
             raise UnreadableRecordError("the message's `type` is not one of Canal's")
         origin = self._origin(head)
-        if op is not Op.TRUNCATE and (op is not Op.DDL or origin is UNNAMED):
+        if op is not TRUNCATE and (op is not Op.DDL or origin is UNNAMED):
             origin = NO_TABLE
         return CanalEvent(op, origin, schema, payload, head, [])
 
@@ -177,9 +177,9 @@ class CanalReader(Reader):
 
 def _rows(op: Op, head: CanalHead) -> list[Raw]:
     # Older Flink CDC put a deleted row in `old`.
-    rows = head.old if head.data is None and op is Op.DELETE else head.data
+    rows = head.old if head.data is None and op is DELETE else head.data
     if rows is None or NULL in rows:
         raise UnreadableRecordError("the message's `data` is null or holds a null row")
-    if op is Op.UPDATE and head.old and len(head.old) != len(rows):
+    if op is UPDATE and head.old and len(head.old) != len(rows):
         raise UnreadableRecordError("the message's `old` does not line up with its `data`")
     return rows

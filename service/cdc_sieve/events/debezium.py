@@ -20,7 +20,16 @@ from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import Envelope, Source
-from cdc_sieve.events.operations import OP_CODES, Op
+from cdc_sieve.events.operations import (
+    CREATE,
+    DELETE,
+    MESSAGE,
+    OP_CODES,
+    TRUNCATE,
+    UNKNOWN,
+    UPDATE,
+    Op,
+)
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.shapes import (
@@ -109,12 +118,12 @@ class DebeziumReader(Reader):
             return self._read_without_op(record, schema, payload, envelope)
         if source is None and not envelope.before and not envelope.after:
             raise wrong_format(Format.DEBEZIUM, Format.FLAT)  # A row with a column named `op`.
-        if op is Op.MESSAGE:
+        if op is MESSAGE:
             return Event(op, NO_TABLE, schema, payload)
         origin = self._origin(source)
-        if op is Op.TRUNCATE:
+        if op is TRUNCATE:
             return Event(op, origin, schema, payload)
-        if op is not Op.DELETE and origin.connector != MONGODB:
+        if op is not DELETE and origin.connector != MONGODB:
             after = envelope.after
             if not after or after == NULL:
                 raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
@@ -141,7 +150,7 @@ class DebeziumReader(Reader):
             origin = self._origin(envelope.source) if op is Op.DDL else NO_TABLE
             return Event(op, NO_TABLE if origin is UNNAMED else origin, schema, payload)
         if is_notification_or_signal(fields):
-            return Event(Op.UNKNOWN, NO_TABLE, schema, payload)
+            return Event(UNKNOWN, NO_TABLE, schema, payload)
         if "after" in fields and "op" not in fields and _from_cockroach(record, fields):
             return RowEvent(_cockroach_op(envelope), UNNAMED, schema, payload, envelope)
         _refuse_other_formats(fields)
@@ -161,7 +170,7 @@ def _from_cockroach(record: Record, fields: Members) -> bool:
 
 def _cockroach_op(envelope: Envelope) -> Op:
     if envelope.after == NULL:
-        return Op.DELETE
+        return DELETE
     if not envelope.before:
-        return Op.UNKNOWN
-    return Op.CREATE if envelope.before == NULL else Op.UPDATE
+        return UNKNOWN
+    return CREATE if envelope.before == NULL else UPDATE

@@ -10,7 +10,7 @@ from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import FlatHead
-from cdc_sieve.events.operations import OP_CODES, Op
+from cdc_sieve.events.operations import DELETE, MESSAGE, OP_CODES, TRUNCATE, UNKNOWN, Op
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record, header_value
 from cdc_sieve.events.shapes import apparent_format, housekeeping_op, wrong_format
@@ -41,7 +41,7 @@ class FlatEvent(Event):
 
     def changes(self) -> list[Change]:
         row = Raw(self.payload)
-        return [Change(self.op, row, None) if self.op is Op.DELETE else Change(self.op, None, row)]
+        return [Change(self.op, row, None) if self.op is DELETE else Change(self.op, None, row)]
 
     def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[JsonText]:
         change = changes[0]
@@ -88,14 +88,14 @@ class FlatReader(Reader):
 
 def _op(record: Record, head: FlatHead) -> Op:
     if head.deleted == "true" or head.deleted is True:
-        return Op.DELETE
+        return DELETE
     code = head.op
     if code is None:
         header = header_value(record.headers, OP_HEADER)
         if header is None:
-            return Op.UNKNOWN
+            return UNKNOWN
         code = header.decode(errors="replace")
     op = OP_CODES.get(code)
-    if op is None or op is Op.TRUNCATE or op is Op.MESSAGE:
+    if op is None or op is TRUNCATE or op is MESSAGE:
         raise UnreadableRecordError("the row's `__op` is none of c, u, d, r")
     return op

@@ -18,5 +18,14 @@ class Op(StrEnum):
     UNKNOWN = "unknown"
 
 
-# Cassandra's connector writes `i` for an insert.
-OP_CODES: Final[dict[str | None, Op]] = {code: Op(code) for code in "cudrtm"} | {"i": Op.CREATE}
+# Per-record code uses these: in Python 3.11, `Op.CREATE` costs as much as a function call.
+CREATE: Final = Op.CREATE
+UPDATE: Final = Op.UPDATE
+DELETE: Final = Op.DELETE
+READ: Final = Op.READ
+TRUNCATE: Final = Op.TRUNCATE
+MESSAGE: Final = Op.MESSAGE
+UNKNOWN: Final = Op.UNKNOWN
+
+OP_CODES: Final[dict[str | None, Op]] = {code: Op(code) for code in "cudrtm"}
+OP_CODES["i"] = CREATE  # Cassandra's connector

@@ -12,7 +12,7 @@ from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import column_picker
 from cdc_sieve.events.keys import ROUTER_FIELDS
-from cdc_sieve.events.operations import Op
+from cdc_sieve.events.operations import CREATE, DELETE, READ
 from cdc_sieve.events.record import Record
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.table import PerLayout, Table, missing_column
@@ -60,8 +60,8 @@ class Filtering:
     def __init__(self, predicate: "Predicate", route: Route, table: Table) -> None:
         self._table = table
         self._tests = PerLayout(lambda event: _Test(predicate, table, event))
-        self._writes_creates = Op.CREATE not in route.skipped
-        self._writes_deletes = Op.DELETE not in route.skipped
+        self._writes_creates = CREATE not in route.skipped
+        self._writes_deletes = DELETE not in route.skipped
         by_connector = table.format is Format.CANAL or (
             table.format is Format.DEBEZIUM
             and (table.connector or "").lower() in _SEND_WHOLE_OLD_ROWS
@@ -74,22 +74,22 @@ class Filtering:
         """What the output gets for this change: itself, another, or nothing."""
         test = self._tests.of(event)
         op, old, new = change.op, change.old, change.new
-        if op is Op.CREATE or op is Op.READ:
+        if op is CREATE or op is READ:
             return change if test.matches(_new_row(new)) else None
         # PostgreSQL sends no update or delete of a keyless table without its whole old row.
         trusted = self._trusts_old_rows or record.key is None
-        if op is not Op.DELETE and test.matches(_new_row(new)):
+        if op is not DELETE and test.matches(_new_row(new)):
             if old is None or _matched(test, old, trusted):
                 return change
-            return Change(Op.CREATE if self._writes_creates else op, None, new, change.index)
+            return Change(CREATE if self._writes_creates else op, None, new, change.index)
         if not self._writes_deletes:
             return None
         if old is not None and _matched(test, old, trusted):
-            return change if op is Op.DELETE else Change(Op.DELETE, old, None, change.index)
+            return change if op is DELETE else Change(DELETE, old, None, change.index)
         if record.key is None or (trusted and old is not None):
             return None
         self._table.say_once("key_only_deletes", _HOW_TO_TRUST_OLD_ROWS)
-        return Change(Op.DELETE, self._key_alone(record, change), None, change.index, True)
+        return Change(DELETE, self._key_alone(record, change), None, change.index, True)
 
     def _key_alone(self, record: Record, change: Change) -> Raw | None:
         if not self._table.is_relational:

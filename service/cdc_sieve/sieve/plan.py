@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from cdc_sieve.events.errors import RecordError
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.keys import is_part_of_key_change
-from cdc_sieve.events.operations import Op
+from cdc_sieve.events.operations import UNKNOWN, Op
 from cdc_sieve.events.record import Record
 from cdc_sieve.sieve.dead_letters import OutputRefusedError
 from cdc_sieve.sieve.decisions import Decision, Fate, Outcome, Write
@@ -92,7 +92,7 @@ class Plan:
             _heeding(refused, route, route.fail(record, partition, error), record, partition)
             for route in self._routes
         ]
-        return self._combine(Op.UNKNOWN, 1, verdicts)
+        return self._combine(UNKNOWN, 1, verdicts)
 
     def _combine(self, op: Op, size: int, verdicts: list[Verdict]) -> Decision:
         writes: tuple[Write, ...] = ()

@@ -7,7 +7,7 @@ from cdc_sieve.events.errors import RecordError, RulesMismatchError, UnreadableR
 from cdc_sieve.events.event import TOMBSTONE_EVENT, Change, Event
 from cdc_sieve.events.flat import OP_HEADER
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.operations import Op
+from cdc_sieve.events.operations import DELETE, TRUNCATE, UPDATE, Op
 from cdc_sieve.events.record import Record, decode_headers, header_value
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.dead_letters import dead_letter
@@ -103,7 +103,7 @@ class RouteSieve:
 
     def _judge_change(self, record: Record, event: Event, change: Change) -> Change | Fate:
         op = change.op
-        if self._needs_old_rows and change.old is None and (op is Op.UPDATE or op is Op.DELETE):
+        if self._needs_old_rows and change.old is None and (op is UPDATE or op is DELETE):
             raise RulesMismatchError(
                 "the event has no old row, but `before-image` is full; "
                 "give the table REPLICA IDENTITY FULL, or remove the option"
@@ -136,9 +136,9 @@ class RouteSieve:
         # A delete that the route made, or turned into no value, needs a tombstone. It is written
         # now, because there is no telling whether one of its own will follow.
         made_tombstone = (
-            last.op is Op.DELETE
+            last.op is DELETE
             and record.key is not None
-            and (last.key_only or event.op is not Op.DELETE or not records)
+            and (last.key_only or event.op is not DELETE or not records)
         )
         if made_tombstone:
             records.append(self._tombstone(record, event, following))
@@ -149,18 +149,14 @@ class RouteSieve:
         return verdict
 
     def _tombstone(self, delete: Record, event: Event, following: Record | None) -> Record:
-        if (
-            event.op is Op.DELETE
-            and following is not None
-            and is_tombstone_of(following, delete.key)
-        ):
+        if event.op is DELETE and following is not None and is_tombstone_of(following, delete.key):
             own = self._cleared(following, TOMBSTONE_EVENT, [])
             return Record(own.key, None, own.headers, own.timestamp_ms, delete.offset)
         return delete.with_value(None)
 
     def _pass_rowless(self, topic: str, record: Record, event: Event) -> Verdict:
         if self._converts:
-            if event.op is Op.TRUNCATE:
+            if event.op is TRUNCATE:
                 self._table.say_once("truncate_dropped", _TRUNCATE_DROPPED)
             if event.op is not Op.TOMBSTONE:
                 return self._drop(record, event, (Fate.FORMAT,))

@@ -9,7 +9,7 @@ from cdc_sieve.events.errors import RecordError, RulesMismatchError, UnreadableR
 from cdc_sieve.events.event import UNNAMED
 from cdc_sieve.events.flat import FlatReader
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.operations import Op
+from cdc_sieve.events.operations import DELETE
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.rules.ruleset import Rules
@@ -101,7 +101,7 @@ class Sieve:
                         following = records[index + 1] if index < last else None
                         ruling = plan.decide(record, event, following, partition, refused)
                         decision = ruling.decision
-                        if event.op is Op.DELETE:
+                        if event.op is DELETE:
                             delete = Carry(record.key, ruling)
             except (RecordError, RulesMismatchError) as error:
                 return Sifted(decisions, _halt(record, error), notices, carry)

@@ -3,23 +3,23 @@
 from typing import Final
 
 from cdc_sieve.events.errors import RulesMismatchError
-from cdc_sieve.events.operations import Op
+from cdc_sieve.events.operations import CREATE, DELETE, READ, TRUNCATE, UNKNOWN, UPDATE, Op
 
-_WHAT_AN_UPSERT_MAY_BE: Final = frozenset({Op.CREATE, Op.UPDATE, Op.READ})
+_WHAT_AN_UPSERT_MAY_BE: Final = frozenset({CREATE, UPDATE, READ})
 
 
 class Skipping:
     def __init__(self, skipped: frozenset[Op], has_rows: bool) -> None:
         # No purge may reach a route that is meant to keep everything.
-        self.ops = skipped | {Op.TRUNCATE, Op.TOMBSTONE} if Op.DELETE in skipped else skipped
-        self.minds_key_changes = Op.UPDATE in skipped
+        self.ops = skipped | {TRUNCATE, Op.TOMBSTONE} if DELETE in skipped else skipped
+        self.minds_key_changes = UPDATE in skipped
         self._has_rows = has_rows
 
     def skips(self, op: Op, changes_key: bool) -> bool:
         """`changes_key`: the record is one half of an update that changed the primary key."""
         if op in self.ops or (changes_key and self.minds_key_changes):
             return True
-        if op is not Op.UNKNOWN or not self._has_rows:
+        if op is not UNKNOWN or not self._has_rows:
             return False
         if self.ops >= _WHAT_AN_UPSERT_MAY_BE:
             return True

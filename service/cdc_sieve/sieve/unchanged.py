@@ -2,12 +2,12 @@
 
 from cdc_sieve.events.decoding import members
 from cdc_sieve.events.event import Change, Conceal
-from cdc_sieve.events.operations import Op
+from cdc_sieve.events.operations import UPDATE
 
 
 def changes_nothing(change: Change, ignored: frozenset[str], conceal: Conceal | None) -> bool:
     """Compares text, so two spellings of one value count as a change and the update is kept."""
-    if change.op is not Op.UPDATE or change.old is None or change.new is None:
+    if change.op is not UPDATE or change.old is None or change.new is None:
         return False
     old, new = members(change.old), members(change.new)
     return all(

@@ -8,7 +8,7 @@ from cdc_sieve.events.decoding import JsonText, members, raw
 from cdc_sieve.events.errors import FieldError, RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.flat import is_added_field
-from cdc_sieve.events.operations import Op
+from cdc_sieve.events.operations import DELETE
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.wrapper import FieldSchema, Schema, nullable
 from cdc_sieve.rules.model import Route
@@ -130,7 +130,7 @@ class Writer:
 
 
 def _row_alone(change: Change, record: Record) -> bytes | None:
-    if change.op is Op.DELETE:
+    if change.op is DELETE:
         require_key(record)
         return None
     if change.new is None:
