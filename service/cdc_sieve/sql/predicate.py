@@ -1,0 +1,60 @@
+"""The way into the `where` language: parse a predicate once, and bind it to each table's types."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from cdc_sieve.events.columns.reading import reader
+from cdc_sieve.events.columns.types import UNTYPED, ColumnType
+from cdc_sieve.events.columns.values import Json
+from cdc_sieve.events.errors import RulesMismatchError
+from cdc_sieve.sql.errors import SqlError
+from cdc_sieve.sql.syntax import Node, excerpt
+
+if TYPE_CHECKING:
+    from cdc_sieve.sql.expressions import Expression
+
+Functions = Mapping[str, Callable[..., object]]
+RowTest = Callable[[Sequence[Json]], bool | None]
+
+
+class Predicate:
+    """`columns` are the top-level columns that it reads, in the order that a row must have."""
+
+    def __init__(self, tree: Node, functions: Functions) -> None:
+        self.text = tree.source
+        self._tree = tree
+        self._functions = functions
+        self._positions: dict[str, int] = {}
+        self._bound: dict[tuple[ColumnType, ...], RowTest] = {}
+        untyped = self._compile(lambda _: UNTYPED)
+        self.columns = tuple(self._positions)
+        self._bound[(UNTYPED,) * len(self.columns)] = untyped
+
+    def bind(self, types: Mapping[str, ColumnType]) -> RowTest:
+        """The predicate as a function of the columns' JSON values. It may raise RecordError."""
+        key = tuple(types[name] for name in self.columns)
+        if key not in self._bound:
+            try:
+                self._bound[key] = self._compile(types.__getitem__)
+            except SqlError as error:
+                culprit = excerpt(self.text[error.start : error.end])
+                raise RulesMismatchError(f"{culprit}: {error.message}") from None
+        return self._bound[key]
+
+    def _compile(self, type_of: Callable[[str], ColumnType]) -> RowTest:
+        from cdc_sieve.sql import compiler, expressions, logic
+
+        def read_column(node: Node, name: str) -> "Expression":
+            position = self._positions.setdefault(name, len(self._positions))
+            return expressions.column(node, type_of(name), position, reader(type_of(name)))
+
+        root = compiler.Compiler(read_column, self._functions).compile(self._tree)
+        return logic.condition(root).run
+
+
+def parse_predicate(text: str, functions: Functions) -> Predicate:
+    """Raises SqlError for every fault that shows without the columns' types."""
+    # Rules without a predicate do not wait for the parser and the compiler to load.
+    from cdc_sieve.sql.parsing import parse
+
+    return Predicate(parse(text), functions)
