@@ -68,6 +68,7 @@ def configure_logs(level: str, format: str | None, stream: TextIO | None = None)
             structlog.stdlib.add_log_level,
             _describe_exception,
             structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+            _lead_with_event,
             renderer,
         ],
     )
@@ -99,7 +100,8 @@ class _LibraryFilter(logging.Filter):
         self._limiter = RateLimiter()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.name.partition(".")[0] == "cdc_sieve":
+        # Not by name: Faust's services log under the module of whoever subclasses them.
+        if isinstance(record.msg, dict):
             return True
         if record.levelno < logging.WARNING:
             return False
@@ -133,3 +135,7 @@ def _describe_exception(_: WrappedLogger, __: str, line: EventDict) -> EventDict
         frames = traceback.extract_tb(error.__traceback__)
         line["traceback"] = [f"{at.filename}:{at.lineno} in {at.name}" for at in frames]
     return line
+
+
+def _lead_with_event(_: WrappedLogger, __: str, line: EventDict) -> EventDict:
+    return {"timestamp": None, "level": None, "event": None, **line}

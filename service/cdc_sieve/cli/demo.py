@@ -1,0 +1,50 @@
+"""`cdc-sieve demo`: `run`, with a broker and sample traffic of its own."""
+
+import argparse
+import math
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+
+from cdc_sieve.cli import run
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seconds",
+        metavar="N",
+        type=_seconds,
+        default=math.inf,
+        help="end N seconds after the first event; by default it runs until Ctrl-C",
+    )
+
+
+def _seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal():
+        raise argparse.ArgumentTypeError("expected a number of seconds, such as 10")
+    return float(text)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if not (find_spec("confluent_kafka") and find_spec("rich")):
+        print(
+            "The demo needs the `demo` extra. In a clone of cdc-sieve: pip install '.[demo]'",
+            file=sys.stderr,
+        )
+        return 2
+    from cdc_sieve.demo.director import Director
+
+    director = Director()
+    # Settings left in the shell must never point the demo at a real cluster.
+    for name in [name for name in os.environ if name.upper().startswith("SIEVE_")]:
+        del os.environ[name]
+    os.environ.update(director.environment)
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        directing = pool.submit(director.direct, arguments.seconds)
+        try:
+            exit_code = run.execute(arguments)
+        finally:
+            director.service_ended.set()
+    directing.result()
+    return exit_code

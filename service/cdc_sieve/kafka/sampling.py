@@ -1,0 +1,63 @@
+"""Reads the newest records of partitions. It joins no group, and writes and commits nothing."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiokafka import errors
+
+from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.history import EARLIEST, LATEST, Partition, list_offsets, read_range
+from cdc_sieve.kafka.seams import Client
+from cdc_sieve.kafka.security import Connection
+
+_TIMEOUT_SECONDS = 15
+
+
+class SamplingError(Exception):
+    """The cluster, or one partition, cannot be read."""
+
+
+class Sampler:
+    """`topics` holds the partition numbers of every topic that we may see."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        listed = client.cluster.partitions_for_topic
+        self.topics: dict[str, list[int]] = {
+            topic: sorted(listed(topic)) for topic in sorted(client.cluster.topics())
+        }
+
+    async def newest(self, partition: Partition, count: int) -> AsyncIterator[list[Record]]:
+        """The committed records among its last `count` offsets, a slice at a time."""
+        earliest, end = [await self._offset(partition, which) for which in (EARLIEST, LATEST)]
+        start = max(earliest, end - count)
+        try:
+            async for records in read_range(self._client, partition, start, end):
+                # This tombstone's delete was cut off, and it would be judged wrongly alone.
+                if records and records[0].offset == start > earliest and records[0].value is None:
+                    del records[0]
+                yield records
+        except errors.TopicAuthorizationFailedError:
+            raise SamplingError("we may not read it; grant Read on the topic") from None
+        except errors.KafkaError as error:
+            raise SamplingError(str(error)) from None
+
+    async def _offset(self, partition: Partition, which: int) -> int:
+        found = await list_offsets(self._client, [partition], which)
+        if partition not in found:
+            raise SamplingError(self._client.failure or "it has no leader")
+        return found[partition]
+
+
+@asynccontextmanager
+async def sampler(connection: Connection) -> AsyncIterator[Sampler]:
+    if obstacle := await connection.obstacle():
+        raise SamplingError(obstacle.cause)
+    client = Client(connection, _TIMEOUT_SECONDS, warn=lambda event, key, **fields: None)
+    client.start()
+    try:
+        if not await client.force_metadata_update():
+            raise SamplingError(client.failure)
+        yield Sampler(client)
+    finally:
+        await client.close()
