@@ -8,7 +8,8 @@ import pytest
 from tests.recorded import ROOT, capture
 
 RULES = ROOT / "config" / "rules.yaml"
-EVENTS = (ROOT / "config" / "events.jsonl").read_bytes().splitlines()
+RECORDS = (ROOT / "config" / "events.jsonl").read_bytes().splitlines()
+EVENTS = [json.loads(line)["payload"].encode() for line in RECORDS]
 APPLY = [sys.executable, "-m", "cdc_sieve", "apply"]
 
 

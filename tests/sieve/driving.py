@@ -95,10 +95,10 @@ def sift(rules, records, topic=TOPIC, cuts=(), restarts=False, refused=None):
     return result
 
 
-def sift_capture(rules, name):
+def sift_capture(rules, name, only=lambda topic: True):
     sieve, result = sieve_for(rules), Result()
     for (topic, partition), lines in groupby(capture(name), lambda x: (x["topic"], x["partition"])):
-        records = [as_record(line) for line in lines]
+        records = [as_record(line) for line in lines if only(topic)]
         result.add(records, sieve.sift(topic, partition, records))
     return result
 

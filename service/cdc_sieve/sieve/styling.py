@@ -46,6 +46,7 @@ class Styling:
             timestamp_format=route.timestamp_format or ("SQL" if readable else None),
             decimal_as_plain_number=True if plain is None and readable else plain,
             ignore_null_fields=route.ignore_null_fields,
+            finite_decimals=plain is not None and event.schema is not None and not loses_schema,
             typed_scalars=converts and table.format is Format.CANAL,
         )
         self._decimals_as_strings = table.rules.decimals_as_strings
