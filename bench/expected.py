@@ -7,7 +7,6 @@ byte; parsed JSON for a rewritten one; None for a tombstone.
 import hmac
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 
 from bench.events import Event, envelope, parse, rows, total
 
@@ -23,7 +22,7 @@ def _operation(value: bytes | None) -> str:
     event = None if value is None else envelope(parse(value))
     if event is None:
         return "d"
-    op = event.get("op") or event.get("__op") or _CANAL_OPERATIONS.get(event.get("type", ""), "ddl")
+    op = event.get("__op") or event.get("op") or _CANAL_OPERATIONS.get(event.get("type", ""), "ddl")
     return "d" if op == "t" else op
 
 
@@ -52,12 +51,12 @@ def where(predicate: Callable[[Event], bool]) -> Expectation:
     return expect
 
 
-def canal_large_in_dollars(value: bytes | None) -> list[Value]:
-    """For `currency = 'USD' AND total >= 1000`, on a stream whose updates change neither."""
+def canal_early_in_dollars(value: bytes | None) -> list[Value]:
+    """For `currency = 'USD' AND customer_id < 10000`; no update changes either."""
     message = parse(value or b"")
     (row,) = message["data"]
-    assert not any({"currency", "total"} & old.keys() for old in message["old"] or ())
-    return [value] if row["currency"] == "USD" and Decimal(row["total"]) >= 1000 else []
+    assert not any({"currency", "customer_id"} & old.keys() for old in message["old"] or ())
+    return [value] if row["currency"] == "USD" and int(row["customer_id"]) < 10000 else []
 
 
 def _sql_text(moment: datetime) -> str:

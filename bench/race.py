@@ -37,6 +37,4 @@ def _events(options: Namespace, job: Job, contender: Contender) -> float:
 
 def _race(options: Namespace, backlog: Backlog, passes: int, contender: Contender) -> Row:
     with Run(options, backlog, passes, contender).started() as run:
-        speeds = run.speeds(run.watch())
-        run.check_output()
-    return speeds
+        return run.measure()

@@ -33,7 +33,6 @@ def _share(options: Namespace, broker: Broker, job: Job, replicas: int) -> Row:
             finally:
                 for process in run.processes:
                     process.signal(signal.SIGCONT)
-            speeds = run.speeds(run.watch())
-            run.check_output()
+            speeds = run.measure()
             consumed = [each.metric("sieve_events_consumed_total") for each in run.processes]
     return speeds | {"shares": " : ".join(f"{each / run.events:.0%}" for each in consumed)}

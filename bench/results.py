@@ -1,16 +1,12 @@
 """Measurements as data: a file for each section, in which a new row replaces the old one."""
 
 import json
-import sys
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
-
-from confluent_kafka import KafkaException
-
-from bench.checking import WrongOutputError
 
 Row = dict[str, Any]
 Section = dict[str, dict[str, Row]]
@@ -40,9 +36,9 @@ class Results:
         began = time.monotonic()
         try:
             row = _merged([measure() for _ in range(self._runs)])
-        except (WrongOutputError, RuntimeError, OSError, KafkaException) as error:
+        except Exception as error:  # noqa: BLE001 - reported, and the command exits 1
             self.failures += 1
-            print(f"{type(error).__name__}: {error}", file=sys.stderr)
+            traceback.print_exc()
             row = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
         shown = " ".join(f"{name}={_short(value)}" for name, value in row.items())
         print(f"{job} {contender} ({time.monotonic() - began:.0f} s): {shown}", flush=True)

@@ -186,8 +186,10 @@ class Run:
             profiler.wait()
             print(profiler.log())
 
-    def speeds(self, samples: list[Sample]) -> Row:
-        """Splits what follows the warm-up into laps."""
+    def measure(self) -> Row:
+        """Waits for the output and checks it, then splits what follows the warm-up into laps."""
+        samples = self.watch()
+        self.check_output()
         start, laps = self.contender.warm_up, self.options.laps
         goals = [start + (_LAPS_END - start) * lap / laps for lap in range(laps + 1)]
         marks = sorted({min(samples, key=lambda each: abs(each.done - goal)) for goal in goals})

@@ -41,8 +41,7 @@ def _run(options: Namespace, backlog: Backlog, events: float) -> Row:
         with Run(options, backlog, 1).started() as small:
             seconds = small.watch()[-1].seconds
         with Run(options, backlog, backlog.passes).started() as large:
-            speeds = large.speeds(large.watch())
-            large.check_output()
+            speeds = large.measure()
     return speeds | {"small_events": small.events, "small_seconds": seconds}
 
 
