@@ -115,6 +115,7 @@ def test_a_place_in_a_value_is_found_in_the_file(written):
         ("topics: a\x00", 1, "does not allow U+0000"),
         ('topics: "\\U99999999"', 0, "check its \\U escapes"),
         ("%YAML 1.9\n---\ntopics: a", 0, "and % lines"),
+        ("```yaml\ntopics: a\n```", 1, "remove the Markdown fence"),
         ("topics: !Ref a", 1, "YAML tags are not read"),
         ("topics: &a [*a]", 1, "no anchor '&a' above"),
         ("defaults: {<<: x}", 1, "<< takes a mapping"),

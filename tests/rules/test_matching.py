@@ -77,7 +77,6 @@ def test_a_part_that_the_topic_lacks_matches_any_entry(name, topic, matches):
 def test_a_flat_row_that_names_its_database_but_no_schema():
     table = TableName("shop", None, "orders", partial=True)
     assert entry_for(["crm.public.orders", "shop.public.orders"], table) == "shop.public.orders"
-    assert entry_for(["public.orders"], table, "x.public.orders") == "public.orders"
     assert entry_for(["crm.orders"], table, "x.shop.orders") is None
 
 

@@ -36,6 +36,7 @@ def test_an_entry_that_can_never_apply_is_named(section, first, second, is_shado
     [
         ("defaults: {where: tenant = 7}", "where: tenant = 7", "needs 'before-image: full'"),
         ("defaults: {where: a = NULL, before-image: full}", "NULL", "IS NULL"),
+        ("defaults: {where: 'a OR b NOT IN (1, null)', before-image: full}", "b NOT", "never true"),
         ("defaults: {map-null-key.mode: drop}", "map-null-key.mode", "JSON input has no null keys"),
         ("defaults: {json.map-null-key.literal: null, format: json}", "json.map", "no null keys"),
         ("topics: a\ndefaults: {json.schema-include: true}", "json.", "no input or output is json"),
@@ -65,6 +66,7 @@ def test_rules_that_will_surprise_get_a_warning(text, at, message):
     "text",
     [
         "defaults: {where: tenant = 7, before-image: full}",
+        "defaults: {where: a IS NULL OR b = 'null', before-image: full}",
         "defaults: {where: tenant = 7, skipped.operations: d}",
         "defaults: {where: tenant = 7, format: canal-json}",
         "defaults: {json.schema-include: false}\ntables: {a: {output.format: json}}",

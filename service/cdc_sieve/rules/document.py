@@ -25,6 +25,7 @@ _STRING_TAG: Final = "tag:yaml.org,2002:str"
 
 # What usually lies behind a syntax error, recognised from the line that has it.
 _SYNTAX_ADVICE: Final = (
+    (r"^```", "remove the Markdown fence"),
     (r"^[ -]*\*|: +\*", "put a name that starts with * in quotes"),
     (r"\{(topic|db|schema|table)\}", "put a template that starts with { or is in braces in quotes"),
     (r'"[^"]*\\', "inside double quotes a backslash starts an escape; use single quotes"),
@@ -151,7 +152,7 @@ class _Composer:
         scalar = Scalar(span, text, source, style)
         if not _OTHER_BLANK.search(source):
             return scalar
-        placed = zip(text, (source[at] for at in scalar.places()), strict=True)
+        placed = zip(text, (source[at] for at in scalar.places), strict=True)
         restored = (written if _OTHER_BLANK.match(written) else read for read, written in placed)
         return replace(scalar, text="".join(restored))
 

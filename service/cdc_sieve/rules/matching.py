@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from cdc_sieve.events.tables import TableName, as_spelt_in_topics, table_in_topic
+from cdc_sieve.events.tables import TableName, as_spelt_in_topics
 from cdc_sieve.rules.patterns import Matcher, Pattern, glob_matcher, regex_matcher, regex_parts
 
 
@@ -48,8 +48,6 @@ class TableIndex:
                 self._shortened.setdefault(form, position)
 
     def find(self, topic: str, table: TableName) -> int | None:
-        if table.partial and table.db and not table.schema:
-            table = _with_schema_from(topic, table)
         written = _names_of(table)
         spelt = [_spelt(name) for name in written]
         names = [name.casefold() for name in written]
@@ -63,8 +61,11 @@ class TableIndex:
         if found is not None:
             return found
         candidates = {*names, *spelt, *guesses}
+        known, form = _known_parts(table)
         for position, pattern in self._patterns:
-            if any(map(pattern.matches, candidates)) or (table.partial and pattern.may_be(table)):
+            if any(map(pattern.matches, candidates)) or (
+                table.partial and pattern.may_be(spelt, known, form)
+            ):
                 return position
         return None
 
@@ -95,24 +96,17 @@ class _TablePattern:
                 with suppress(ValueError):
                     self._shortened[known] = regex_matcher(form, ignore_case=True)
 
-    def may_be(self, partial: TableName) -> bool:
-        known, form = _known_parts(partial)
+    def may_be(self, spelt: list[str], known: str, form: str) -> bool:
+        """Whether it fits a partial name, given as its spellings and as `_known_parts`."""
         if known in self._shortened and self._shortened[known](form):
             return True
-        return any(self._spelt(_spelt(name)) for name in _names_of(partial))
+        return any(map(self._spelt, spelt))
 
 
 def _names_of(table: TableName) -> list[str]:
     """Every way to name the table from the right."""
     qualified = [f"{part}.{table.table}" for part in (table.schema, table.db) if part]
     return [table.table, *qualified, *([str(table)] if len(qualified) == 2 else [])]
-
-
-def _with_schema_from(topic: str, table: TableName) -> TableName:
-    named = table_in_topic(topic)
-    is_its_topic = _spelt(named.table) == _spelt(table.table)
-    is_schema = is_its_topic and _spelt(named.schema or "") != _spelt(table.db or "")
-    return table._replace(schema=named.schema) if is_schema else table
 
 
 def _spelt(name: str) -> str:

@@ -1,9 +1,9 @@
 """A YAML document as a tree that remembers where each character was written."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Final
 
 from cdc_sieve.rules.diagnostics import Span
@@ -32,15 +32,17 @@ class Scalar:
         base = self.span.start
         if self.source == self.text:
             return Span(base + start, base + end)
-        places = list(self.places())
+        places = self.places
         if start >= len(places):
             after = base + places[-1] + 1 if places else base
             return Span(after, after)
         last = max(start, min(end, len(places)) - 1)
         return Span(base + places[start], base + places[last] + 1)
 
-    def places(self) -> Iterator[int]:
+    @cached_property
+    def places(self) -> list[int]:
         """For each character of `text`, its offset in `source`."""
+        places = []
         source, style = self.source, self.style
         at = source.find("\n") + 1 if style in ("|", ">") else int(style in ("'", '"'))
         for character in self.text:
@@ -48,11 +50,12 @@ class Scalar:
                 style == '"' and source.startswith("\\\n", at)
             ):
                 at += 1
-            yield min(at, len(source) - 1)
+            places.append(min(at, len(source) - 1))
             if style == '"' and source.startswith("\\", at):
                 at += _ESCAPE_LENGTHS.get(source[at + 1 : at + 2], 2)
             else:
                 at += 2 if style == character == "'" else 1
+        return places
 
 
 @dataclass(frozen=True, eq=False)

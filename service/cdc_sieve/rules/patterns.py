@@ -43,11 +43,11 @@ def regex_matcher(regex: str, *, ignore_case: bool) -> Matcher:
     options.log_errors = False
     options.case_sensitive = not ignore_case
     try:
-        matcher: Matcher = re2.compile(regex, options).fullmatch
+        fullmatch = re2.compile(regex.encode(), options).fullmatch
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
         raise ValueError(f"not a valid RE2 regex ({reason})") from None
-    return matcher
+    return lambda name: fullmatch(name.encode(errors="replace"))
 
 
 def regex_parts(regex: str) -> list[str]:

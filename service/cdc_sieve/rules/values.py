@@ -138,6 +138,7 @@ TEXT: Final = ValueKind(_read_text, "text", {"type": ["string", "number", "boole
 
 
 def _read_predicate(node: Node, reading: Reading) -> "Predicate | None":
+    from cdc_sieve.rules.null_comparisons import null_comparisons
     from cdc_sieve.sql.errors import SqlError
     from cdc_sieve.sql.predicate import parse_predicate
 
@@ -147,6 +148,8 @@ def _read_predicate(node: Node, reading: Reading) -> "Predicate | None":
     try:
         if text not in reading.predicates:
             reading.predicates[text] = parse_predicate(text, reading.functions)
+            for slip in null_comparisons(text):
+                reading.report.warn(scalar.span_of(slip.start, slip.end), slip.message)
     except SqlError as error:
         reading.report.error(scalar.span_of(error.start, error.end), error.message)
         return None

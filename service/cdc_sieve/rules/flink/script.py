@@ -129,7 +129,8 @@ def _read_body_item(item: list[Token], table: FlinkTable) -> None:
 
 def _read_type(tokens: list[Token]) -> tuple[str, int]:
     """The type's text without the descriptions of its fields, and the place after it."""
-    words, depth, end = [], 0, len(tokens)
+    words: list[str] = []
+    depth, end = 0, len(tokens)
     for at, token in enumerate(tokens):
         if depth == 0 and token.keyword in _AFTER_TYPE:
             end = at
