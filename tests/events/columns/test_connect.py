@@ -3,8 +3,8 @@ import copy
 import pytest
 
 from cdc_sieve.events.columns.connect import restyled_field, struct_columns
-from cdc_sieve.events.columns.scalars import encode_json
 from cdc_sieve.events.columns.writing import Style
+from cdc_sieve.events.decoding import encode
 from cdc_sieve.events.errors import UnreadableRecordError
 from tests.events.columns.spelling import READABLE, declared, decode, rewrite
 
@@ -19,7 +19,7 @@ def column(schema, as_strings=False):
 
 
 def restyled(schema, style=READABLE, **options):
-    return decode(encode_json(restyled_field(schema, style, False, **options)))
+    return decode(encode(restyled_field(schema, style, False, **options)))
 
 
 @pytest.mark.parametrize(

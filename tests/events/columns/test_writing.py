@@ -26,6 +26,12 @@ def test_decimals_are_written_in_flinks_two_ways_with_no_digit_lost(column, text
     assert rewrite(column, text, Style(decimal_as_plain_number=False)) == shortest
 
 
+def test_an_infinite_decimal_is_refused_where_a_schema_would_call_it_base64():
+    style = Style(decimal_as_plain_number=True, finite_decimals=True)
+    with pytest.raises(FieldError, match="cannot be NaN or infinite"):
+        rewrite(declared("DECIMAL(5,2)", as_strings=True), '"POSITIVE_INFINITY"', style)
+
+
 @pytest.mark.parametrize(
     ("column", "text", "sql"),
     [

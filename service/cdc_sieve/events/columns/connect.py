@@ -6,7 +6,6 @@ from typing import Final
 from msgspec import Raw
 
 from cdc_sieve.events.columns.decimals import MAX_DIGITS
-from cdc_sieve.events.columns.scalars import encode_json
 from cdc_sieve.events.columns.types import (
     MAX_TYPE_DEPTH,
     TEMPORAL_KINDS,
@@ -16,6 +15,7 @@ from cdc_sieve.events.columns.types import (
 )
 from cdc_sieve.events.columns.values import NS_PER_MS, NS_PER_US, Json
 from cdc_sieve.events.columns.writing import Style, rewriter
+from cdc_sieve.events.decoding import encode
 from cdc_sieve.events.errors import UnreadableRecordError
 
 _DECIMAL: Final = "org.apache.kafka.connect.data.Decimal"
@@ -173,7 +173,7 @@ def _restyled(schema: Json, column: ColumnType, style: Style, nullable: bool) ->
     if nullable:
         restyled["optional"] = True
     elif schema.get("default") is not None:
-        restyled["default"] = Raw(encode_json(rewrite(Raw(encode_json(schema["default"])))))
+        restyled["default"] = Raw(encode(rewrite(Raw(encode(schema["default"])))))
     if nullable or faults:
         restyled.pop("default", None)
     return restyled

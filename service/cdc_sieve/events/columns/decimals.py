@@ -102,9 +102,12 @@ def _variable_scale(value: dict[str, Json]) -> Decimal:
 
 
 def _within_limit(number: Decimal) -> Decimal:
-    if not number.is_finite():
-        return number
-    if number.adjusted() >= MAX_DIGITS or int(number.as_tuple().exponent) < -MAX_DIGITS:
+    text = str(number)
+    if (len(text) > MAX_DIGITS or "E" in text) and (
+        len(text) > _MAX_TEXT
+        or number.adjusted() >= MAX_DIGITS
+        or int(number.as_tuple().exponent) < -MAX_DIGITS
+    ):
         raise FieldError(_TOO_LONG)
     # No database has a negative zero of this type.
     return number or number.copy_abs()

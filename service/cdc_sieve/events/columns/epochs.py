@@ -15,6 +15,7 @@ from cdc_sieve.events.columns.values import (
     Reader,
     Time,
     Timestamp,
+    Value,
 )
 from cdc_sieve.events.errors import FieldError, RulesMismatchError
 
@@ -33,7 +34,8 @@ _MAX_DAYS: Final = 2**31
 _MAX_TIME_NS: Final = 1000 * 3600 * NS_PER_SECOND - 1
 _MAX_COUNT: Final = 9223372036825200000 - 1
 
-_CLASSES: Final[dict[Kind, Callable[[int], int]]] = {
+# These give a Value, not an int: compiled code turns whatever it holds as `int` into a plain one.
+_CLASSES: Final[dict[Kind, Callable[[int], Value]]] = {
     Kind.DATE: Date,
     Kind.TIME: Time,
     Kind.TIMESTAMP: Timestamp,
@@ -44,7 +46,7 @@ _CLASSES: Final[dict[Kind, Callable[[int], int]]] = {
 def temporal_reader(column: ColumnType) -> Reader:
     count, as_value = count_reader(column), _CLASSES[column.kind]
 
-    def read(value: Json) -> int | None:
+    def read(value: Json) -> Value:
         return None if value is None else as_value(count(value))
 
     return read

@@ -14,6 +14,7 @@ from cdc_sieve.events.columns.style import Style
 from cdc_sieve.events.columns.temporal import date_text, respelt_utc, time_text, timestamp_text
 from cdc_sieve.events.columns.types import INTEGER_BITS, TEMPORAL_KINDS, ColumnType, Kind, Spelling
 from cdc_sieve.events.columns.values import Json
+from cdc_sieve.events.errors import FieldError
 
 Writer: TypeAlias = Callable[[Json], object]
 
@@ -24,8 +25,7 @@ def scalar_writer(column: ColumnType, style: Style) -> Writer | None:
         write = scalar_writer(replace(column, spelling=Spelling.PLAIN), style)
         return None if write is None else _unwrapping(write)
     if column.kind is Kind.DECIMAL:
-        plain = style.decimal_as_plain_number
-        return None if plain is None else _decimal_writer(column, plain)
+        return None if style.decimal_as_plain_number is None else _decimal_writer(column, style)
     if column.kind in TEMPORAL_KINDS:
         standard = style.timestamp_format
         return None if standard is None else _temporal_writer(column, standard == "SQL")
@@ -44,13 +44,20 @@ def _unwrapping(write: Writer) -> Writer:
     return write_unwrapped
 
 
-def _decimal_writer(column: ColumnType, plain: bool) -> Writer:
+def _decimal_writer(column: ColumnType, style: Style) -> Writer:
     read = decimal_reader(column)
-    spell = plain_text if plain else shortest_text
+    spell = plain_text if style.decimal_as_plain_number else shortest_text
 
     def write(value: Json) -> object:
         number = read(value)
-        return Raw(spell(number)) if number.is_finite() else str(number)
+        if number.is_finite():
+            return Raw(spell(number))
+        if style.finite_decimals:
+            raise FieldError(
+                "a Connect Decimal cannot be NaN or infinite; "
+                "set `schema-include: false`, or leave this column out of `columns`"
+            )
+        return str(number)
 
     return write
 

@@ -6,8 +6,6 @@ from binascii import a2b_base64
 from decimal import Decimal
 from typing import Final
 
-import msgspec
-
 from cdc_sieve.events.columns.decimals import as_number
 from cdc_sieve.events.columns.types import INTEGER_BITS, Kind
 from cdc_sieve.events.columns.unavailable import (
@@ -17,12 +15,11 @@ from cdc_sieve.events.columns.unavailable import (
     misfit,
 )
 from cdc_sieve.events.columns.values import Json, Reader, Value
+from cdc_sieve.events.decoding import encode
 from cdc_sieve.events.errors import FieldError
 
 _BOOLEANS: Final = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 _FLOAT32: Final = struct.Struct("<f")
-
-encode_json: Final = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def read_untyped(value: Json) -> Value:
@@ -86,7 +83,10 @@ def read_string(value: Json) -> str | None:
         return None
     if type(value) not in (bool, int, Decimal, list, dict) or is_placeholder(value):
         raise misfit(value, "text")
-    return encode_json(value).decode()
+    try:
+        return encode(value).decode()
+    except RecursionError:
+        raise FieldError("the value is nested too deeply") from None
 
 
 def read_base64(value: Json) -> bytes | None:
@@ -109,3 +109,6 @@ def read_latin_1(value: Json) -> bytes | None:
         return value.encode("latin-1")
     except UnicodeEncodeError:
         raise misfit(value, "bytes as Latin-1 text") from None
+
+
+encode_json: Final = encode

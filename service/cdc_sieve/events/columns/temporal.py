@@ -37,6 +37,8 @@ _IN_UTC: Final = re.compile(
 _ZERO_DATE: Final = re.compile(r"0000-00-00(?:[ T]00:00:00(?:\.0{1,9})?)?")
 _INFINITIES: Final = {"infinity": INFINITY, "+infinity": INFINITY, "-infinity": -INFINITY}
 
+# Looking digits up takes a fraction of the time that formatting them does.
+_THREE_DIGITS: Final = [f"{number:03}" for number in range(1000)]
 _TWO_DIGITS: Final = [f"{number:02}" for number in range(60)]
 _MINUTES_OF_DAY: Final = [f"{minute // 60:02}:{minute % 60:02}:" for minute in range(24 * 60)]
 
@@ -153,8 +155,11 @@ def time_text(nanos: int) -> str:
     start = _MINUTES_OF_DAY[minutes] if minutes < 1440 else f"{minutes // 60}:{minutes % 60:02}:"
     fraction = nanos % NS_PER_SECOND
     if fraction:
-        digits = str(NS_PER_SECOND + fraction)[1:].rstrip("0")
-        return f"{start}{_TWO_DIGITS[seconds % 60]}.{digits}"
+        millis, micros, rest = fraction // 1_000_000, fraction // 1000 % 1000, fraction % 1000
+        return (
+            f"{start}{_TWO_DIGITS[seconds % 60]}."
+            f"{_THREE_DIGITS[millis]}{_THREE_DIGITS[micros]}{_THREE_DIGITS[rest]}"
+        ).rstrip("0")
     return start + _TWO_DIGITS[seconds % 60]
 
 

@@ -9,11 +9,11 @@ from msgspec import Raw
 
 from cdc_sieve.events.columns.extended_json import replace_wrappers, unwrap, wrapper_name
 from cdc_sieve.events.columns.scalar_writing import Writer, scalar_writer, write_float
-from cdc_sieve.events.columns.scalars import encode_json
 from cdc_sieve.events.columns.style import Style
 from cdc_sieve.events.columns.types import EXTENDED_JSON, UNTYPED, ColumnType, Kind, Spelling
 from cdc_sieve.events.columns.unavailable import UnavailableValueError, misfit
 from cdc_sieve.events.columns.values import Json
+from cdc_sieve.events.decoding import NULL, encode
 from cdc_sieve.events.errors import FieldError
 
 __all__ = ["OnError", "Rewriter", "Style", "rewriter"]
@@ -26,7 +26,6 @@ _decode_array: Final = msgspec.json.Decoder(list[Raw] | None).decode
 _decode_row: Final = msgspec.json.Decoder(dict[str, Raw] | None).decode
 # Connect writes a map whose keys are not text as pairs.
 _decode_map: Final = msgspec.json.Decoder(dict[str, Raw] | list[tuple[Raw, Raw]] | None).decode
-_NULL: Final = Raw(b"null")
 
 
 def rewriter(column: ColumnType, style: Style, on_error: OnError) -> Rewriter | None:
@@ -122,7 +121,7 @@ def _row_rewriter(column: ColumnType, style: Style, on_error: OnError) -> Rewrit
             if name in row:
                 row[name] = rewrite(row[name])
         if style.ignore_null_fields:
-            return {name: item for name, item in row.items() if item is not None and item != _NULL}
+            return {name: item for name, item in row.items() if item is not None and item != NULL}
         return row
 
     return _container_rewriter(_decode_row, "an object", write, on_error)
@@ -143,7 +142,7 @@ def _document_rewriter(style: Style, on_error: OnError) -> Rewriter | None:
 
     def rewrite(raw: Raw) -> object:
         if b"$" not in bytes(raw):
-            return None if raw == _NULL else raw
+            return None if raw == NULL else raw
         faults: list[FieldError] = []
 
         def replacement(wrapper: Json) -> object:
@@ -156,7 +155,7 @@ def _document_rewriter(style: Style, on_error: OnError) -> Rewriter | None:
 
         def write_document(value: Json) -> object:
             document = replace_wrappers(value, replacement)
-            return None if document is None else Raw(encode_json(document))
+            return None if document is None else Raw(encode(document))
 
         result = _scalar_rewriter(write_document, on_error)(raw)
         for fault in faults:
