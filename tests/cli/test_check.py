@@ -69,7 +69,8 @@ def test_valid_rules_show_what_passes_on_each_route(check):
 
         everything else
           default -> filtered.{topic}
-            passes       insert, update, delete, snapshot, truncate, message, ddl, heartbeat, transaction
+            passes       insert, update, delete, snapshot, truncate, message, ddl, \
+heartbeat, transaction
     """)
 
 
