@@ -144,7 +144,7 @@ def add(unit: str, amount: ColumnType, moment: ColumnType) -> Operation:
     require(amount, INTEGERS, "a whole number of units")
     result = moment
     if moment.kind is Kind.DATE and unit in CLOCK_FIELDS:
-        result = ColumnType(Kind.TIMESTAMP, 0)
+        result = ColumnType(Kind.TIMESTAMP, 6)
     make = _from_nanos(result)
     is_time = moment.kind is Kind.TIME
 
@@ -160,6 +160,14 @@ def add(unit: str, amount: ColumnType, moment: ColumnType) -> Operation:
         return make(moved % NS_PER_DAY if is_time and 0 <= nanos < NS_PER_DAY else moved)
 
     return Operation(result, plus, (None, _to_nanos(moment, "HOUR" if unit == "DAY" else unit)))
+
+
+def add_interval(unit: str, amount: ColumnType, moment: ColumnType) -> Operation:
+    """Unlike TIMESTAMPADD, `+` leaves a date a date: only the interval's whole days count."""
+    if moment.kind is not Kind.DATE or unit != "NANOSECOND":
+        return add(unit, amount, moment)
+    in_days = (lambda nanos: cut_quotient(nanos, NS_PER_DAY), midnight)
+    return Operation(moment, add("DAY", amount, moment).compute, in_days)
 
 
 def difference(unit: str, start: ColumnType, end: ColumnType) -> Operation:

@@ -10,6 +10,7 @@ from cdc_sieve.events.columns.scalars import nearest_float32
 from cdc_sieve.events.columns.temporal import parse_time, parse_timestamp
 from cdc_sieve.events.columns.types import INTEGER_BITS, UNTYPED, ColumnType, Kind
 from cdc_sieve.events.columns.values import INFINITY, NS_PER_DAY, Date, Time, Timestamp
+from cdc_sieve.events.errors import FieldError
 from cdc_sieve.sql.decimals import fitted
 from cdc_sieve.sql.errors import BadValueError, WrongTypeError
 from cdc_sieve.sql.expressions import (
@@ -29,13 +30,24 @@ _TRUTHS: Final = {
     **dict.fromkeys(("f", "false", "n", "no", "0"), False),
 }
 _LONE_DIGIT: Final = re.compile(r"(?<![\d.])\d(?!\d)")
-_DATE_ALONE: Final = re.compile(r"[+-]?\d{4,9}-\d\d-\d\d")
+_DATE_ALONE: Final = re.compile(r"([+-]?\d{4,9}-\d\d)(-\d\d)?")
+_SQL_TIMESTAMP: Final = re.compile(r"[-\d]+( [\d:.]+)?")
 
 
 def timestamp_from_text(text: str) -> Timestamp:
-    """Flink also takes a date alone, and fields of one digit."""
+    """Flink also takes a date or a month alone, and fields of one digit."""
     text = _LONE_DIGIT.sub(r"0\g<0>", text.strip())
-    return parse_timestamp(f"{text} 00:00:00" if _DATE_ALONE.fullmatch(text) else text)
+    if date := _DATE_ALONE.fullmatch(text):
+        text = f"{date[1]}{date[2] or '-01'} 00:00:00"
+    return parse_timestamp(text)
+
+
+def timestamp_or_null(text: str) -> Timestamp | None:
+    """For what gives NULL in Flink rather than fail. ISO 8601 text does, so it does here too."""
+    try:
+        return timestamp_from_text(text) if _SQL_TIMESTAMP.fullmatch(text.strip()) else None
+    except FieldError:
+        return None
 
 
 def midnight(days: int) -> Timestamp:
@@ -75,6 +87,8 @@ def _to_number(source: ColumnType, target: ColumnType) -> Convert:
     limit = 1 << INTEGER_BITS[target.kind] - 1
 
     def to_integer(value: Any) -> int:
+        if isinstance(value, str) and "e" in value.lower():
+            raise BadValueError("the text is not an integer")
         value = number(value)
         if value != value or not -limit - 1 < value < limit:
             raise BadValueError(f"the number is out of range for {target.kind.value}")
@@ -165,7 +179,11 @@ def cast(target: ColumnType, source: ColumnType) -> Operation:
 def try_cast(target: ColumnType, source: ColumnType) -> Operation:
     convert = converter(source, target)
 
-    def attempt(value: object) -> Any:
+    reads_date = source.kind is Kind.STRING and target.kind in DATES
+
+    def attempt(value: Any) -> Any:
+        if reads_date and timestamp_or_null(value) is None:
+            return None
         try:
             return convert(value)
         except VALUE_FAILURES:

@@ -29,6 +29,7 @@ from cdc_sieve.sql.types import (
     NUMBERS,
     TEMPORALS,
     TIMESTAMP,
+    common_type,
     element_of,
 )
 
@@ -51,7 +52,7 @@ def _meeting_type(left: ColumnType, right: ColumnType, untyped: Sequence[bool]) 
     if len(kinds) == 1:
         return left
     if kinds.issubset(NUMBERS):
-        return ColumnType(max(kinds, key=NUMBERS.index))
+        return ColumnType(common_type((left, right)).kind)
     if kinds.issubset(DATES):
         return TIMESTAMP
     # JSON has no dates, so one that has no declared type is no guess.
@@ -190,6 +191,9 @@ def _membership(
     if value.kind is Kind.ANY:
         return Operation(BOOLEAN, bool)
     meeting = _meeting_type(value, member_type, untyped)
+    # As in Flink and PostgreSQL, the list is read as FLOATs, though `=` would compare DOUBLEs.
+    if (value.kind, member_type.kind) == (Kind.FLOAT, Kind.DECIMAL):
+        meeting = value
     key = _key(member_type, meeting)
     keys = frozenset(map(key, members) if key else members)
     return Operation(BOOLEAN, keys.__contains__, [_key(value, meeting)])
@@ -205,3 +209,12 @@ def compare_rows(
         raise node.error("rows compare only with = and <>")
     tests = [compare(node, symbol, a, b) for a, b in zip(lefts, rights, strict=True)]
     return logic.all_of(node, tests) if symbol == "=" else logic.any_of(node, tests)
+
+
+def overlaps(node: Node, first: Sequence[Expression], second: Sequence[Expression]) -> Expression:
+    """Whether two periods, each with its ends in either order, touch or overlap."""
+    apart = [
+        logic.all_of(node, [compare(node, symbol, a, b) for a in first for b in second])
+        for symbol in "<>"
+    ]
+    return logic.negation(node, logic.any_of(node, apart))

@@ -1,7 +1,6 @@
 """From the tree of a predicate to closures, for one set of column types."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -18,12 +17,7 @@ from cdc_sieve.sql.types import STRING
 
 _IS_WORDS: Final = {**literals.TRUTHS, "UNKNOWN": None}
 # What CAST means by a type that is written without its precision.
-_DEFAULT_PRECISIONS: Final = {
-    Kind.DECIMAL: 10,
-    Kind.TIME: 0,
-    Kind.TIMESTAMP: 6,
-    Kind.TIMESTAMP_LTZ: 6,
-}
+_DEFAULT_PRECISIONS: Final = {Kind.TIME: 0, Kind.TIMESTAMP: 6, Kind.TIMESTAMP_LTZ: 6}
 
 
 class Compiler:
@@ -35,6 +29,7 @@ class Compiler:
         functions: Mapping[str, Callable[..., object]],
     ) -> None:
         self._read_column = read_column
+        self._deciding: set[int] = set()
         self._calls = calls.Calls(self.compile, functions)
         self._rules: dict[str, Callable[[Node], Expression]] = {
             "any_of": self._any_of,
@@ -46,6 +41,7 @@ class Compiler:
             "between": self._between,
             "in_list": self._in_list,
             "like": lambda node: _negated(text.like(node, self._all(node.parts)), node),
+            "overlaps": lambda node: comparison.overlaps(node, *map(self._period, node.parts)),
             "arithmetic": self._arithmetic,
             "concatenation": self._concatenation,
             "signed": self._signed,
@@ -61,6 +57,10 @@ class Compiler:
             "trim": lambda node: text.trim(node, self._all(node.parts)),
         }
 
+    def predicate(self, root: Node) -> Expression:
+        self._deciding = set(map(id, _deciding(root)))
+        return logic.condition(self.compile(root))
+
     def compile(self, node: Node) -> Expression:
         return self._rules[node.kind](node)
 
@@ -71,19 +71,20 @@ class Compiler:
         return logic.any_of(node, self._chain(node, "="))
 
     def _all_of(self, node: Node) -> Expression:
-        return logic.all_of(node, self._chain(node, "<>"))
+        return logic.all_of(node, self._chain(node, "<>"), id(node) in self._deciding)
 
     def _chain(self, node: Node, symbol: str) -> list[Expression]:
         """`a = 1 OR a = 2` is compiled as IN, and `a <> 1 AND a <> 2` as NOT IN."""
         operands = []
         for name, group in groupby(node.parts, partial(_column_against_literal, symbol)):
             run = list(group)
-            if name is None or len(run) == 1:
+            column = self.compile(run[0].parts[0]) if name and len(run) > 1 else None
+            if column is None or column.type.kind is Kind.FLOAT:
                 operands += self._all(run)
                 continue
             whole = replace(node, start=run[0].start, end=run[-1].end)
             options = self._all([part.parts[1] for part in run])
-            among = comparison.is_among(whole, self.compile(run[0].parts[0]), options)
+            among = comparison.is_among(whole, column, options)
             operands.append(among if symbol == "=" else logic.negation(whole, among))
         return operands
 
@@ -131,11 +132,22 @@ class Compiler:
         if symbol == "+" and _is_interval(left):
             left, right = right, left
         if symbol in "+-" and _is_interval(right):
-            moment = self.compile(left)
-            unit, amount = self._interval(right)
-            amount = apply(node, partial(arithmetic.signed, symbol), [amount])
-            return apply(node, partial(calendar.add, unit), (amount, moment))
+            return self._shifted(node, self.compile(left), symbol, right)
         return apply(node, partial(arithmetic.binary, symbol), self._all(node.parts))
+
+    def _shifted(self, node: Node, moment: Expression, sign: str, interval: Node) -> Expression:
+        unit, amount = self._interval(interval)
+        amount = apply(node, partial(arithmetic.signed, sign), [amount])
+        return apply(node, partial(calendar.add_interval, unit), (amount, moment))
+
+    def _period(self, node: Node) -> list[Expression]:
+        if len(_members(node)) != 2:
+            raise node.error("expected (start, end) or (start, interval)")
+        start, end = self.compile(node.parts[0]), node.parts[1]
+        return [
+            start,
+            self._shifted(node, start, "+", end) if _is_interval(end) else self.compile(end),
+        ]
 
     def _interval(self, node: Node) -> tuple[str, Expression]:
         """An interval exists only on its way to being added: as a unit and an amount."""
@@ -178,7 +190,7 @@ class Compiler:
 
     def _case(self, node: Node) -> Expression:
         parts = list(node.parts)
-        subject = self.compile(parts.pop(0)) if _has_subject(node) else None
+        subject = self.compile(parts.pop(0).parts[0]) if parts[0].kind == "subject" else None
         branches: list[tuple[list[Expression], Expression]] = []
         pending: list[Expression] = []
         for part in parts:
@@ -204,10 +216,12 @@ class Compiler:
         target = _cast_target(written)
         resolve = casts.cast if node.keywords[0] == "CAST" else casts.try_cast
         result = apply(node, partial(resolve, target), [operand])
-        sized = re.fullmatch(r"(?i)(VAR)?CHAR\s*(?:\(\s*(\d{1,9})\s*\))?", written.text)
-        if sized is None or (sized[1] and not sized[2]):
+        is_padded = (
+            written.keywords[0] in ("CHAR", "CHARACTER") and "VARYING" not in written.keywords
+        )
+        if target.kind is not Kind.STRING or not (target.precision or is_padded):
             return result
-        fit = partial(text.fitted, int(sized[2] or 1), not sized[1])
+        fit = partial(text.fitted, target.precision or 1, is_padded)
         return apply(node, lambda _: Operation(STRING, fit), [result])
 
 
@@ -221,8 +235,12 @@ def _cast_target(written: Node) -> ColumnType:
     return target
 
 
-def _has_subject(case: Node) -> bool:
-    return "WHEN" not in case.source[case.start : case.parts[0].start].upper()
+def _deciding(node: Node) -> Iterator[Node]:
+    """The nodes that only AND and OR separate from the root, where NULL is as good as FALSE."""
+    yield node
+    if node.kind in ("all_of", "any_of", "row"):
+        for part in node.parts:
+            yield from _deciding(part)
 
 
 def _negated(test: Expression, node: Node) -> Expression:
@@ -234,10 +252,11 @@ def _symbol(comparison: Node) -> str:
 
 
 def _column_against_literal(symbol: str, node: Node) -> str | None:
-    kinds = [part.kind for part in node.parts]
-    if node.kind == "comparison" and _symbol(node) == symbol and kinds == ["column", "literal"]:
-        return node.parts[0].text
-    return None
+    if node.kind != "comparison" or _symbol(node) != symbol:
+        return None
+    column, value = node.parts
+    unsigned = value.parts[0] if value.kind == "signed" else value
+    return column.text if (column.kind, unsigned.kind) == ("column", "literal") else None
 
 
 def _members(node: Node) -> Sequence[Node]:

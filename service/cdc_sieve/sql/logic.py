@@ -30,15 +30,18 @@ def negation(node: Node, operand: Expression) -> Expression:
     return apply(node, lambda _: Operation(BOOLEAN, operator.not_), [condition(operand)])
 
 
-def all_of(node: Node, operands: Sequence[Expression]) -> Expression:
-    return _junction(node, operands, decisive=False)
+def all_of(node: Node, operands: Sequence[Expression], null_drops: bool = False) -> Expression:
+    """Where NULL drops the row as FALSE does, it too settles the matter without a placeholder."""
+    return _junction(node, operands, False, null_drops)
 
 
 def any_of(node: Node, operands: Sequence[Expression]) -> Expression:
-    return _junction(node, operands, decisive=True)
+    return _junction(node, operands, True, False)
 
 
-def _junction(node: Node, operands: Sequence[Expression], decisive: bool) -> Expression:
+def _junction(
+    node: Node, operands: Sequence[Expression], decisive: bool, null_settles: bool
+) -> Expression:
     """Left to right, up to the first decisive operand."""
     conditions = [condition(operand) for operand in operands]
     if len(conditions) == 1:
@@ -55,11 +58,11 @@ def _junction(node: Node, operands: Sequence[Expression], decisive: bool) -> Exp
             except UndecidedError as error:
                 undecided = error
                 continue
-            if value is decisive:
-                return decisive
             if value is None:
                 result = None
-        if undecided is not None:
+            elif value is not otherwise:
+                return decisive
+        if undecided is not None and not (null_settles and result is None):
             raise undecided
         return result
 

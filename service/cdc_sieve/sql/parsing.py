@@ -19,7 +19,17 @@ _SYMBOLS_PER_LEVEL: Final = 10
 
 _OPERATORS: Final = ("AND", "OR", "NOT", "IS", "IN", "BETWEEN", "LIKE", "SIMILAR", "ESCAPE")
 _CASE_WORDS: Final = ("CASE", "WHEN", "THEN", "ELSE", "END")
-_LINKS: Final = ("AS", "DEFAULT", "DISTINCT", "FOR", "FROM", "PLACING", "RETURNING", "TO")
+_LINKS: Final = (
+    "AS",
+    "DEFAULT",
+    "DISTINCT",
+    "FOR",
+    "FROM",
+    "OVERLAPS",
+    "PLACING",
+    "RETURNING",
+    "TO",
+)
 _RESERVED: Final = {
     **{word: word for word in _OPERATORS + _CASE_WORDS + _LINKS},
     **dict.fromkeys(("TRUE", "FALSE", "NULL"), "TRUTH"),
@@ -90,7 +100,7 @@ def parse(text: str) -> Node:
         start = error.pos_in_stream or 0
         raise _unexpected(text, (start, start + 1), previous, "") from None
     except UnexpectedToken as error:
-        raise _misplaced(text, error, previous) from None
+        raise _misplaced(text, error.token, previous, parser.accepts()) from None
     return _node(tree, text, 0)
 
 
@@ -112,20 +122,19 @@ def _node(tree: Tree[Token], text: str, depth: int) -> Node:
     return Node(str(tree.data), words, parts, text, _span(items[0])[0], _span(items[-1])[1])
 
 
-def _misplaced(text: str, error: UnexpectedToken, previous: Token) -> SqlError:
-    token = error.token
+def _misplaced(text: str, token: Token, previous: Token, acceptable: set[str]) -> SqlError:
     if token.type == "$END":
         if not previous:
             return SqlError("the predicate is empty", 0, len(text))
         closers = {"END": "END", "RPAR": ")", "RSQB": "]"}
-        missing = [word for name, word in closers.items() if name in error.expected]
+        missing = [word for name, word in closers.items() if name in acceptable]
         lack = f"a closing {missing[0]}" if len(missing) == 1 else "more"
         message = f"the predicate ends after {excerpt(previous)}, where it needs {lack}"
         return SqlError(message, *_span(previous))
     hint = ""
     if token.type == "NAME":
-        hint = suggestion(token, (word for word in _RESERVED if word in error.expected))
-    elif token.upper() in _RESERVED and "QUOTED_NAME" in error.expected:
+        hint = suggestion(token, _OPERATORS + _CASE_WORDS)
+    elif token.upper() in _RESERVED and "QUOTED_NAME" in acceptable:
         hint = f"; a value belongs here, and a column of that name is written `{token}`"
     return _unexpected(text, _span(token), previous, hint)
 

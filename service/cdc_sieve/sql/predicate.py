@@ -42,14 +42,13 @@ class Predicate:
         return self._bound[key]
 
     def _compile(self, type_of: Callable[[str], ColumnType]) -> RowTest:
-        from cdc_sieve.sql import compiler, expressions, logic
+        from cdc_sieve.sql import compiler, expressions
 
         def read_column(node: Node, name: str) -> "Expression":
             position = self._positions.setdefault(name, len(self._positions))
             return expressions.column(node, type_of(name), position, reader(type_of(name)))
 
-        root = compiler.Compiler(read_column, self._functions).compile(self._tree)
-        return logic.condition(root).run
+        return compiler.Compiler(read_column, self._functions).predicate(self._tree).run
 
 
 def parse_predicate(text: str, functions: Functions) -> Predicate:

@@ -82,7 +82,7 @@ def _wider(left: ColumnType, right: ColumnType) -> ColumnType:
     if kinds <= {Kind.BOOLEAN, *INTEGERS} and Kind.BOOLEAN in kinds:
         return BOOLEAN if kinds.isdisjoint((Kind.INT, Kind.BIGINT)) else BIGINT
     if kinds.issubset(NUMBERS):
-        kind = max(kinds, key=NUMBERS.index)
+        kind = Kind.DOUBLE if kinds == {Kind.FLOAT, Kind.DECIMAL} else max(kinds, key=NUMBERS.index)
         return _wider_decimal(left, right) if kind is Kind.DECIMAL else ColumnType(kind)
     if kinds.issubset(DATES) or kinds == {Kind.TIME}:
         precisions = [side.precision for side in (left, right) if side.precision is not None]

@@ -109,6 +109,3 @@ def read_latin_1(value: Json) -> bytes | None:
         return value.encode("latin-1")
     except UnicodeEncodeError:
         raise misfit(value, "bytes as Latin-1 text") from None
-
-
-encode_json: Final = encode

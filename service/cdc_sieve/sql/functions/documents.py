@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any, Final
 
-import msgspec
-
 from cdc_sieve.events.columns.declared import parse_type
-from cdc_sieve.events.columns.scalars import encode_json
 from cdc_sieve.events.columns.types import UNTYPED, ColumnType, Kind
 from cdc_sieve.events.columns.values import Json
+from cdc_sieve.events.decoding import encode, value_of
+from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.sql.casts import member_converter
 from cdc_sieve.sql.errors import BadValueError, WrongTypeError
 from cdc_sieve.sql.expressions import VALUE_FAILURES, Expression, Operation, apply
@@ -33,14 +32,13 @@ _SHAPES: Final[dict[str, tuple[type, ...]]] = {
     "OBJECT": (dict,),
     "SCALAR": (str, int, Decimal, type(None)),
 }
-_NOT_JSON: Final = msgspec.UNSET
-_decode: Final = msgspec.json.Decoder(float_hook=Decimal).decode
+_NOT_JSON: Final = object()
 
 
 def _document(value: Json) -> Json:
     try:
-        return _decode(value) if isinstance(value, str) else value
-    except (msgspec.DecodeError, ArithmeticError, RecursionError):
+        return value_of(value.encode()) if isinstance(value, str) else value
+    except UnreadableRecordError:
         return _NOT_JSON
 
 
@@ -131,8 +129,9 @@ def _value(node: Node, operands: Sequence[Expression]) -> Expression:
     def scalar(found: Json) -> Any:
         if isinstance(found, list | dict):
             return None
-        is_word = isinstance(found, bool) and result.kind is Kind.STRING
-        return str(found).lower() if is_word else convert(found)
+        if result.kind is Kind.STRING and isinstance(found, bool | Decimal):
+            return encode(found).decode()
+        return convert(found)
 
     return _query(node, operands, result, scalar)
 
@@ -144,7 +143,7 @@ def _fragment(node: Node, operands: Sequence[Expression]) -> Expression:
     def fragment(found: Json) -> str | None:
         if "WITH" in wrapper and not ("CONDITIONAL" in wrapper and isinstance(found, list)):
             found = [found]
-        return encode_json(found).decode() if isinstance(found, list | dict) else None
+        return encode(found).decode() if isinstance(found, list | dict) else None
 
     return _query(node, operands, STRING, fragment)
 
@@ -158,6 +157,6 @@ FUNCTIONS: Final = (
     special("JSON_EXISTS(json, path)", _exists, "Whether the path finds a value"),
     special("JSON_VALUE(json, path)", _value, "The scalar at the path, as text"),
     special("JSON_QUERY(json, path)", _fragment, "The object or array at the path, as JSON text"),
-    plain("JSON_QUOTE(text)", STRING, lambda text: encode_json(text).decode(), "As a JSON string"),
+    plain("JSON_QUOTE(text)", STRING, lambda text: encode(text).decode(), "As a JSON string"),
     plain("JSON_UNQUOTE(text)", STRING, _unquote, "What a JSON string spells; other text as it is"),
 )

@@ -24,11 +24,13 @@ class JsonPath:
     def find(self, document: Json) -> Json:
         """What is there, or None. A path with a wildcard gives a list."""
         found = [document]
+        is_many = False
         for step in self.steps:
             found = [member for value in found for member in _members(value, step)]
-        if None in self.steps:
-            return found
-        return found[0] if found else None
+            is_many = is_many or step is None
+            if not found and not is_many:
+                return None
+        return found if is_many else found[0]
 
 
 def _members(value: Json, step: str | int | None) -> list[Json]:

@@ -1,11 +1,13 @@
 """Functions that take a regular expression in Java's syntax."""
 
+import re
+from collections.abc import Iterator
 from typing import Any, Final
 
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.sql.functions.signatures import plain
-from cdc_sieve.sql.functions.text import joined
 from cdc_sieve.sql.patterns import regex, searcher
+from cdc_sieve.sql.rendering import check_length
 from cdc_sieve.sql.types import BOOLEAN, INT, STRING, array_of
 
 
@@ -14,19 +16,39 @@ def _extract(text: str, pattern: Any, group: int = 0) -> str | None:
     return None if found is None else found.group(group)
 
 
+def _matches(text: str, pattern: Any) -> Iterator[Any]:
+    previous = None
+    for found in pattern.finditer(text):
+        # RE2's wrapper can report one empty match twice.
+        if found.span() != previous:
+            yield found
+        previous = found.span()
+
+
 def _extract_all(text: str, pattern: Any, group: int = 1) -> list[str | None] | None:
     if not 0 <= group <= pattern.groups:
         return None
-    return [text[start:end] if start >= 0 else None for start, end in _spans(text, pattern, group)]
+    return [found.group(group) for found in _matches(text, pattern)]
 
 
-def _spans(text: str, pattern: Any, group: int = 0) -> list[tuple[int, int]]:
-    # RE2's wrapper can report one empty match twice.
-    return list({found.span(): found.span(group) for found in pattern.finditer(text)}.values())
+def _replace(text: str, pattern: Any, replacement: str) -> str:
+    """`$1` stands for a group if the pattern has it, and `\\$` for a dollar sign."""
+    # Fixed text and group numbers alternate.
+    template = re.split(rf"(?<!\\)\$([0-{min(pattern.groups, 9)}])", replacement)
+    template[::2] = [fixed.replace(r"\$", "$") for fixed in template[::2]]
+    pieces = []
+    position = length = 0
+    for found in _matches(text, pattern):
+        new = [found.group(int(one)) or "" if at % 2 else one for at, one in enumerate(template)]
+        length += sum(map(len, new))
+        check_length(length)
+        pieces += [text[position : found.start()], *new]
+        position = found.end()
+    return "".join(pieces) + text[position:]
 
 
 def _between_matches(text: str, pattern: Any) -> list[str]:
-    edges = [0, *(edge for span in _spans(text, pattern) for edge in span), len(text)]
+    edges = [0, *(edge for found in _matches(text, pattern) for edge in found.span()), len(text)]
     return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
@@ -72,14 +94,14 @@ FUNCTIONS: Final = (
     plain(
         "REGEXP_REPLACE(text, pattern, replacement)",
         STRING,
-        lambda text, pattern, replacement: joined(replacement, _between_matches(text, pattern)),
-        "With every match replaced",
+        _replace,
+        "With every match replaced; `$1` to `$9` stand for groups",
         pattern=regex,
     ),
     plain(
         "REGEXP_COUNT(text, pattern)",
         INT,
-        lambda text, pattern: len(_spans(text, pattern)),
+        lambda text, pattern: sum(1 for _ in _matches(text, pattern)),
         "The number of matches",
         pattern=regex,
     ),

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Final
 
 from cdc_sieve.events.columns.types import ColumnType, Kind
-from cdc_sieve.sql.casts import midnight, timestamp_from_text
+from cdc_sieve.sql.casts import midnight, timestamp_or_null
 from cdc_sieve.sql.expressions import Compute, Convert, Expression, Operation, Resolver, apply
 from cdc_sieve.sql.syntax import Node
 from cdc_sieve.sql.types import DATES, INTEGERS, NUMBERS, TEMPORALS, require
@@ -40,7 +40,7 @@ _CONVERTERS: Final[dict[tuple[str, Kind], Convert]] = {
     **{(name, kind): float for name in ("double", "base") for kind in NUMBERS},
     ("bytes", Kind.STRING): str.encode,
     ("timestamp", Kind.DATE): midnight,
-    ("timestamp", Kind.STRING): timestamp_from_text,
+    ("timestamp", Kind.STRING): timestamp_or_null,
 }
 
 
@@ -109,7 +109,7 @@ def plain(
     takes_null: bool = False,
     **prepare: Convert,
 ) -> Function:
-    """A function of values. `prepare` compiles a parameter, such as a pattern, ahead of the call."""
+    """A function of values. `prepare` compiles a parameter, such as a pattern, beforehand."""
 
     def resolve(*types: ColumnType) -> Operation:
         names = Signature(signature).parameters(len(types))

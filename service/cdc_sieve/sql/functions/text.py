@@ -61,7 +61,9 @@ def concatenation(*types: ColumnType) -> Operation:
 
 def fitted(length: int, is_padded: bool, text: str) -> str:
     """The text as a CHAR(length) or a VARCHAR(length)."""
-    return _pad(False, text, length, " ") or "" if is_padded else text[:length]
+    width = length if is_padded else 0
+    check_length(width)
+    return text[:length].ljust(width)
 
 
 def _concat_ws(separator: str | None, *parts: str | None) -> str | None:
@@ -107,9 +109,11 @@ def _pad(is_left: bool, text: str, length: int, padding: str) -> str | None:
     if length < 0 or not padding:
         return None
     check_length(length)
-    missing = max(length - len(text), 0)
-    filler = (padding * (missing // len(padding) + 1))[:missing]
-    return filler + text[:length] if is_left else text[:length] + filler
+    # Here Flink counts UTF-16 units, of two bytes each.
+    kept, pad = text.encode("utf-16-le")[: 2 * length], padding.encode("utf-16-le")
+    missing = 2 * length - len(kept)
+    filler = (pad * (missing // len(pad) + 1))[:missing]
+    return (filler + kept if is_left else kept + filler).decode("utf-16-le", "replace")
 
 
 def _repeat(text: str, count: int) -> str:

@@ -8,9 +8,8 @@ from typing import Final
 
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.columns.values import NS_PER_MS, NS_PER_SECOND, Date, Timestamp
-from cdc_sieve.events.errors import FieldError
 from cdc_sieve.sql import calendar
-from cdc_sieve.sql.casts import day_of, timestamp_from_text
+from cdc_sieve.sql.casts import day_of, timestamp_or_null
 from cdc_sieve.sql.decimals import EXACT
 from cdc_sieve.sql.errors import BadValueError
 from cdc_sieve.sql.expressions import Operation
@@ -68,19 +67,16 @@ def _convert_zone(text: str, source: tzinfo, target: tzinfo) -> str | None:
 
 
 def _to_timestamp(text: str, format_: TimeFormat | None = None) -> Timestamp | None:
-    if format_ is not None:
-        return format_.read(text)
-    # Flink gives NULL for ISO 8601 text here, though a CAST of ours reads it.
-    if not re.fullmatch(r"[-\d]+( [\d:.]+)?", text.strip()):
-        return None
-    try:
-        return timestamp_from_text(text)
-    except FieldError:
-        return None
+    """As in Flink, text that does not fit the format is still read if it has the SQL form."""
+    nanos = (format_ or time_format(_STANDARD)).read(text)
+    nanos = timestamp_or_null(text) if nanos is None else nanos
+    return None if nanos is None else Timestamp(nanos - nanos % NS_PER_MS)
 
 
 def _to_date(text: str, format_: TimeFormat | None = None) -> Date | None:
-    nanos = format_.read(text, is_lenient=True) if format_ else _to_timestamp(text.split(" ")[0])
+    nanos = (
+        format_.read(text, is_lenient=True) if format_ else timestamp_or_null(text.split(" ")[0])
+    )
     return None if nanos is None else day_of(nanos)
 
 
@@ -137,7 +133,7 @@ FUNCTIONS: Final = (
     plain(
         "LAST_DAY(timestamp)",
         DATE,
-        lambda nanos: day_of(calendar.last_day(nanos)),
+        lambda nanos: None if nanos is None else day_of(calendar.last_day(nanos)),
         "The last day of its month",
     ),
     typed("TIMESTAMPADD(unit, count, moment)", calendar.add, "So many units later"),
@@ -149,7 +145,7 @@ FUNCTIONS: Final = (
     plain(
         "DATE_FORMAT(timestamp, format)",
         STRING,
-        lambda nanos, format_: format_.write(nanos),
+        lambda nanos, format_: None if nanos is None else format_.write(nanos),
         "As text",
         format=time_format,
     ),

@@ -3,14 +3,14 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
-from decimal import Decimal
 from typing import Any, Final
 
 from cdc_sieve.events.columns.types import UNTYPED, ColumnType, Kind
 from cdc_sieve.events.columns.values import INFINITY, NS_PER_DAY, NS_PER_US, Date, Time, Timestamp
 from cdc_sieve.events.errors import RecordError
+from cdc_sieve.sql.casts import day_of
 from cdc_sieve.sql.errors import BadValueError
-from cdc_sieve.sql.expressions import Expression, Operation, apply
+from cdc_sieve.sql.expressions import Convert, Expression, Operation, apply
 from cdc_sieve.sql.syntax import Node
 from cdc_sieve.sql.types import TYPE_OF_CLASS, element_of
 
@@ -18,6 +18,8 @@ _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND: Final = timedelta(microseconds=1)
 _EARLIEST: Final = datetime.min.replace(tzinfo=UTC)
 _LATEST: Final = datetime.max.replace(tzinfo=UTC)
+# For subclasses, such as a member of an enum.
+_PLAIN: Final[dict[type, Convert]] = {str: str.__str__, int: int, float: float, bytearray: bytes}
 
 
 def call(
@@ -90,7 +92,8 @@ def _from_python(value: object) -> Any:
     if isinstance(value, datetime):
         return Timestamp(_nanos(value))
     if isinstance(value, date):
-        return Date((value - _EPOCH.date()).days)
+        clock = time.max if value == date.max else time.min
+        return day_of(_nanos(datetime.combine(value, clock)))
     if isinstance(value, time):
         return Time(_nanos(datetime.combine(_EPOCH, value)) % NS_PER_DAY)
     if isinstance(value, timedelta):
@@ -99,8 +102,7 @@ def _from_python(value: object) -> Any:
         return [_from_python(element) for element in value]
     if isinstance(value, Mapping):
         return {key: _from_python(member) for key, member in value.items()}
-    # Subclasses, such as a member of an enum.
-    for base in (str, int, float, Decimal, bytes):
+    for base, plain in _PLAIN.items():
         if isinstance(value, base):
-            return str.__str__(value) if base is str else base(value)
+            return plain(value)
     raise BadValueError(f"the function returned a {type(value).__name__}, which is no SQL value")
