@@ -1,12 +1,12 @@
 """Writes and reads topics through librdkafka, so that the product never checks itself."""
 
 import logging
+from contextlib import closing
 from functools import cached_property
 from typing import NamedTuple
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -136,22 +136,16 @@ class KafkaClient:
 
     def read(self, topic, isolation="read_committed"):
         """All that a topic holds now, a partition at a time; nothing if it does not exist."""
-        unfinished = set(range(self.topics().get(topic, 0)))
-        consumer = Consumer(
-            {
-                **self.settings,
-                "group.id": "reader",
-                "enable.auto.commit": False,
-                "enable.partition.eof": True,
-                "auto.offset.reset": "earliest",
-                "fetch.wait.max.ms": 10,
-                "fetch.queue.backoff.ms": 10,
-                "isolation.level": isolation,
-                "check.crcs": True,
-            }
-        )
-        messages = []
-        try:
+        unfinished, messages = set(range(self.topics().get(topic, 0))), []
+        settings = {
+            "enable.partition.eof": True,
+            "auto.offset.reset": "earliest",
+            "fetch.wait.max.ms": 10,
+            "fetch.queue.backoff.ms": 10,
+            "isolation.level": isolation,
+            "check.crcs": True,
+        }
+        with self._consumer("reader", settings) as consumer:
             consumer.assign([TopicPartition(topic, number, 0) for number in unfinished])
             while unfinished:
                 polled = consumer.poll(PATIENCE_SECONDS)
@@ -162,18 +156,11 @@ class KafkaClient:
                     unfinished.discard(polled.partition())
                 else:
                     raise KafkaException(polled.error())
-        finally:
-            consumer.close()
         return sorted(messages, key=lambda message: (message.partition, message.offset))
 
     def end_offsets(self, *topics):
         """By (topic, partition), for those of the topics that exist."""
-        counts = self.topics()
-        wanted = {
-            TopicPartition(topic, number): OffsetSpec.latest()
-            for topic in topics
-            for number in range(counts.get(topic, 0))
-        }
+        wanted = {at: OffsetSpec.latest() for at in self._partitions(topics)}
         if not wanted:
             return {}
 
@@ -183,21 +170,34 @@ class KafkaClient:
 
         return _once_led(ask)
 
-    def committed(self, group):
-        """By (topic, partition), for those that the group has committed."""
+    def committed(self, group, *topics):
+        """What the group has committed, by (topic, partition); on any topic if none is named."""
+        wanted = self._partitions(topics or self.topics())
 
+        # Not through the admin client: librdkafka 2.16's crashes while a coordinator is loading.
         def ask():
-            asked = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
-            found = asked[group].result().topic_partitions
+            with self._consumer(group) as consumer:
+                found = consumer.committed(wanted, timeout=10) if wanted else []
+            if errors := [at.error for at in found if at.error]:
+                raise KafkaException(errors[0])
             return {(at.topic, at.partition): at.offset for at in found if at.offset >= 0}
 
         return _once_led(ask)
 
     def caught_up(self, group, *topics):
         """Whether the group has committed all that these topics hold."""
-        ends, committed = self.end_offsets(*topics), self.committed(group)
+        ends, committed = self.end_offsets(*topics), self.committed(group, *topics)
         assert {topic for topic, _ in ends} == set(topics), f"not all of {topics} exist"
         return all(committed.get(at, 0) >= end for at, end in ends.items())
+
+    def _partitions(self, topics):
+        counts = self.topics()
+        return [TopicPartition(name, n) for name in topics for n in range(counts.get(name, 0))]
+
+    def _consumer(self, group, settings=None):
+        """It neither joins the group nor commits."""
+        passive = {"group.id": group, "enable.auto.commit": False}
+        return closing(Consumer({**self.settings, **passive, **(settings or {})}))
 
 
 def _from_polled(polled):
@@ -208,7 +208,7 @@ def _from_polled(polled):
 
 
 def _once_led(ask):
-    """The admin client does not wait for a new or moving partition to have a leader."""
+    """These requests do not wait for a new or moving partition to have a leader."""
     errors = []
 
     def answer():
