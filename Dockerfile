@@ -1,17 +1,15 @@
 ARG BASE_IMAGE=python:3.13-slim
 
 FROM ${BASE_IMAGE} AS build
-ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
-# With a C compiler present, the build compiles the per-record modules.
+# The per-record modules must compile: falling back to plain Python would be a slower image.
+ENV CDC_SIEVE_COMPILE=1 PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
 COPY requirements/build.txt requirements/runtime.txt requirements/
-# The compiler type-checks against the runtime packages, so the build needs them too.
 RUN python3 -m venv /opt/build \
-    && /opt/build/bin/pip install --require-hashes \
-        -r requirements/build.txt -r requirements/runtime.txt \
+    && /opt/build/bin/pip install --require-hashes -r requirements/build.txt \
     && python3 -m venv --without-pip /opt/cdc-sieve \
     && /opt/build/bin/pip --python /opt/cdc-sieve/bin/python install --require-hashes \
         -r requirements/runtime.txt

@@ -7,6 +7,10 @@ WORKERS ?= 4
 # Passed on to the target's program, as in `make demo ARGS="--seconds 10"`.
 ARGS ?=
 
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+BUILT = $(CURDIR)/.cache/built
+PLAIN_TESTS = tests/events tests/sieve tests/kafka tests/cli/test_apply.py
+
 .PHONY: help demo dev test lint format docs soak bench image-check lock
 
 help:  ## List these targets
@@ -17,8 +21,13 @@ demo: $(VENV)/installed-demo  ## Watch the service filter sample traffic; needs 
 
 dev: $(VENV)/installed-dev  ## Install the project and its development tools into .venv
 
+# The checkout runs as plain Python, but what ships is compiled. So every test runs on a build,
+# and the tests of the compiled packages run on the plain source as well.
 test: dev  ## Run the tests
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
+	rm -rf build $(BUILT)
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --target $(BUILT) .
+	$(PYTEST) $(PLAIN_TESTS)
+	PYTHONPATH=$(BUILT) $(PYTEST) $(ARGS)
 
 lint: dev  ## Check style, types and the import rules
 	$(BIN)/ruff check .

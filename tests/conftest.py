@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import ExitStack
+from importlib.util import find_spec
 from itertools import count
 from uuid import uuid4
 
@@ -49,6 +50,10 @@ def start_service(tmp_path):
             return service.wait_until_ready() if wait else service
 
         yield start
+
+
+def pytest_report_header():
+    return f"testing {find_spec('cdc_sieve.events.record').origin}"
 
 
 def _fail_if_skipped_in_ci(report):
