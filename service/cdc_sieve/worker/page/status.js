@@ -29,6 +29,8 @@ const row = (...cells) => element("tr", "", ...cells);
 const cell = (...children) => element("td", "", ...children);
 const labelled = (label, ...text) => element("div", "", element("span", "label", label), ...text);
 const count = (value, tone = "") => element("td", `number ${value ? tone : "quiet"}`, number(value));
+const withCode = (text) =>
+  text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
 
 function percent(part, whole) {
   if (!whole) return "–";
@@ -39,9 +41,9 @@ function percent(part, whole) {
 }
 
 function duration(seconds) {
-  const [size, unit] = [[172800, "d"], [7200, "h"], [120, "min"]].find(([from]) => seconds >= from)
-    ?? [2, "s"];
-  return `${Math.floor(seconds / (size / 2))} ${unit}`;
+  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
+  const [size, unit] = units.find(([each]) => seconds >= 2 * each) ?? [1, "s"];
+  return `${Math.floor(seconds / size)} ${unit}`;
 }
 
 // Unchanged parts stay as they are, so that their text can be selected and copied.
@@ -61,8 +63,10 @@ function routeRow({ table, route, perSecond, totals, dropped, failed }) {
   const bar = element("div", "bar", ...totals.map(() => element("span", "")));
   totals.forEach((part, index) => (bar.children[index].style.flexGrow = part));
   const reasons = Object.entries(dropped).map(([reason, operations]) => {
-    const parts = Object.entries(operations).map(([name, events]) => `${number(events)} ${name}`);
-    return labelled(REASONS[reason], parts.join(" · "));
+    const parts = Object.entries(operations)
+      .sort(([, one], [, other]) => other - one)
+      .map(([name, events]) => `${number(events)}\u00a0${name}`);
+    return labelled(REASONS[reason], parts.join(", "));
   });
   const failures = Object.entries(failed).map(([how, events]) => labelled(REASONS[how], number(events)));
   return row(
@@ -97,8 +101,8 @@ function problems([halted, reloadError]) {
   const cards = halted.slice(0, MAX_HALTS_SHOWN).map(({ topic, partition, offset, cause, fix }) =>
     problem(
       `${topic}, partition ${partition}, has halted at offset ${offset}`,
-      labelled("Cause", cause),
-      labelled("Fix", fix),
+      labelled("Cause", ...withCode(cause)),
+      labelled("Fix", ...withCode(fix)),
     ));
   if (halted.length > MAX_HALTS_SHOWN) {
     cards.push(problem(`${halted.length - MAX_HALTS_SHOWN} more have halted`, "readyz lists them all."));
