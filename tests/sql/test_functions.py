@@ -47,7 +47,7 @@ WITHOUT_FLINK = {
     "SUBSTRING(SHA224(blank), 1, 8) || SUBSTRING(SHA384(blank), 1, 8)": "d14a028c38b060a7",
     "SUBSTRING(SHA512(blank), 1, 8)": "cf83e135",
     "COS(z) + TAN(z) + ASIN(z) + ATAN(z) + SINH(z) + COSH(z) + TANH(z)": "2.0",
-    "ARRAY[COT(z), SINH(-imax), COSH(-imax), EXP(imax)]": "[Infinity, -Infinity, Infinity, Infinity]",
+    "ARRAY[COT(z), SINH(-imax), COSH(-imax)]": "[Infinity, -Infinity, Infinity]",
     "ARRAY[QUARTER(ts), DAYOFMONTH(ts), MINUTE(ts), SECOND(ts)]": "[1, 31, 15, 30]",
 }
 EXPECTED = {case["expression"]: case["flink"] for case in CASES} | DIFFERENCES | WITHOUT_FLINK

@@ -113,6 +113,22 @@ def test_the_databases_odd_values_compare_in_order(column, value, where):
     assert evaluate(where, {"x": value}, f"x {column}") is True
 
 
+@pytest.mark.parametrize(
+    ("column", "value", "where"),
+    [
+        ("DECIMAL(4, 2)", "123456789012345.678", "x + 1 > x AND COALESCE(x, 0) = x AND x / 1 = x"),
+        ("INT", 2**31 - 1, "COALESCE(x * x, 0) / 2.0 > x"),
+        (
+            "TIMESTAMP_LTZ",
+            "2024-01-01T00:00:00.5Z",
+            "IFNULL(x, TIMESTAMP '2000-01-01 00:00:00') = x",
+        ),
+    ],
+)
+def test_a_value_wider_than_its_type_is_neither_cut_nor_nulled(column, value, where):
+    assert evaluate(where, {"x": value}, f"x {column}") is True
+
+
 def test_decimals_wider_than_flinks_lose_no_digit():
     digits = "9" * 500 + "." + "0" * 399 + "1"
     where = f"x = {digits} AND x > {digits[:-1]} AND x + 1 - x = 1 AND -x * 2 / 2 = -{digits}"

@@ -9,7 +9,7 @@ from cdc_sieve.events.columns.types import UNTYPED, ColumnType, Kind
 from cdc_sieve.sql import decimals
 from cdc_sieve.sql.decimals import EXACT
 from cdc_sieve.sql.expressions import Compute, Operation, unchanged
-from cdc_sieve.sql.types import NUMBERS, common_type, require
+from cdc_sieve.sql.types import FLINK_DECIMAL_DIGITS, NUMBERS, common_type, require
 
 _MAX_INTEGER_BITS: Final = int(decimals.MAX_RESULT_DIGITS * math.log2(10))
 
@@ -57,9 +57,18 @@ def binary(symbol: str, left: ColumnType, right: ColumnType) -> Operation:
     if result.kind is Kind.FLOAT:
         return Operation(result, lambda a, b: nearest_float32(on_floats(a, b)), (float, float))
     if result.kind is Kind.DECIMAL:
-        result = decimals.result_type(symbol, left, right)
-        return Operation(result, lambda a, b: decimals.fitted(on_decimals(a, b), result))
+        return _decimal(symbol, on_decimals, decimals.result_type(symbol, left, right))
     return Operation(result, on_integers)
+
+
+def _decimal(symbol: str, compute: Compute, result: ColumnType) -> Operation:
+    """Below Flink's 38 digits a result always fits, even if a column is declared too narrow."""
+    scale = result.scale
+    if result.precision == FLINK_DECIMAL_DIGITS:
+        return Operation(result, lambda a, b: decimals.fitted(compute(a, b), result))
+    if symbol == "/" and scale is not None:
+        return Operation(result, lambda a, b: decimals.rounded(compute(a, b), scale))
+    return Operation(result, compute)
 
 
 def signed(symbol: str, operand: ColumnType) -> Operation:

@@ -11,7 +11,7 @@ from cdc_sieve.events.columns.temporal import parse_time, parse_timestamp
 from cdc_sieve.events.columns.types import INTEGER_BITS, UNTYPED, ColumnType, Kind
 from cdc_sieve.events.columns.values import INFINITY, NS_PER_DAY, Date, Time, Timestamp
 from cdc_sieve.events.errors import FieldError
-from cdc_sieve.sql.decimals import fitted
+from cdc_sieve.sql.decimals import EXACT, fitted, rounded
 from cdc_sieve.sql.errors import BadValueError, WrongTypeError
 from cdc_sieve.sql.expressions import (
     VALUE_FAILURES,
@@ -23,7 +23,7 @@ from cdc_sieve.sql.expressions import (
     unchanged,
 )
 from cdc_sieve.sql.rendering import as_text, shortest_decimal
-from cdc_sieve.sql.types import DATES, FLOATS, NUMBERS, TEMPORALS, element_of
+from cdc_sieve.sql.types import CONTAINERS, DATES, FLOATS, NUMBERS, TEMPORALS, element_of
 
 _TRUTHS: Final = {
     **dict.fromkeys(("t", "true", "y", "yes", "1"), True),
@@ -193,13 +193,16 @@ def try_cast(target: ColumnType, source: ColumnType) -> Operation:
 
 
 def widener(source: ColumnType, common: ColumnType) -> Convert | None:
-    """To a type from `common_type`. An integer that has outgrown its type stays as it is."""
-    if source.kind in INTEGER_BITS and common.kind in INTEGER_BITS:
+    """To a type from `common_type`. Unlike CAST, it cuts nothing off a value that is too wide."""
+    if Kind.ANY in (source.kind, common.kind):
         return None
-    if source.kind is common.kind and source.kind in (Kind.STRING, Kind.BOOLEAN, Kind.TIMESTAMP):
-        return None
-    convert = converter(source, common)
-    return None if convert is unchanged else convert
+    if common.kind is Kind.DECIMAL:
+        return partial(EXACT.add, rounded(Decimal(0), common.scale or 0))
+    if source.kind is Kind.DATE and common.kind is not Kind.DATE:
+        return midnight
+    is_new = source.kind is not common.kind and common.kind in (Kind.BOOLEAN, *FLOATS)
+    is_counted = source.kind is Kind.BOOLEAN and common.kind in INTEGER_BITS
+    return converter(source, common) if is_new or is_counted or common.kind in CONTAINERS else None
 
 
 def widened(operand: Expression, common: ColumnType) -> Expression:

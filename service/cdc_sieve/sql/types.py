@@ -85,8 +85,9 @@ def _wider(left: ColumnType, right: ColumnType) -> ColumnType:
         kind = Kind.DOUBLE if kinds == {Kind.FLOAT, Kind.DECIMAL} else max(kinds, key=NUMBERS.index)
         return _wider_decimal(left, right) if kind is Kind.DECIMAL else ColumnType(kind)
     if kinds.issubset(DATES) or kinds == {Kind.TIME}:
-        precisions = [side.precision for side in (left, right) if side.precision is not None]
-        return ColumnType(max(kinds, key=TEMPORALS.index), max(precisions, default=None))
+        digits = [side.precision for side in (left, right) if side.kind is not Kind.DATE]
+        precision = None if None in digits else max((one or 0 for one in digits), default=None)
+        return ColumnType(max(kinds, key=TEMPORALS.index), precision)
     if len(kinds) > 1:
         raise WrongTypeError(f"{left.kind.value} and {right.kind.value} have no common type")
     if left.element and right.element:

@@ -64,12 +64,14 @@ class Signature:
         """The parameter that each of so many arguments is given for."""
         return (self._parameters + self._parameters[-1:] * count)[:count]
 
+    def separators(self, count: int) -> list[str]:
+        """The commas or words between so many arguments."""
+        return (re.findall(",|[A-Z]+", self._inside) + [","] * count)[: max(count - 1, 0)]
+
     def accepts(self, count: int, separators: Sequence[str]) -> bool:
         least = len(re.findall("[a-z]+", self._inside.partition("[")[0]))
-        if "..." in self._inside:
-            return count >= least and all(separator == "," for separator in separators)
-        expected = re.findall(",|[A-Z]+", self._inside)[: max(count - 1, 0)]
-        return least <= count <= len(self._parameters) and list(separators) == expected
+        most = count if "..." in self._inside else len(self._parameters)
+        return least <= count <= most and list(separators) == self.separators(count)
 
 
 @dataclass(frozen=True)
