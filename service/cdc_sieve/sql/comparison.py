@@ -121,7 +121,7 @@ def _resolve(
             raise WrongTypeError(f"values of type {meeting.kind.value} have no order")
         equal = _same_contents(left, right)
         return Operation(BOOLEAN, lambda a, b: test(equal(a, b), True))
-    if meeting.kind in (Kind.DECIMAL, *FLOATS):
+    if meeting.kind is Kind.DECIMAL or meeting.kind in FLOATS:
         test = _aware_of_nan(test, meeting.kind is Kind.DECIMAL)
     return Operation(BOOLEAN, test, (_key(left, meeting), _key(right, meeting)))
 

@@ -1,6 +1,14 @@
 """Decimal arithmetic: exact, or rounded to the scale that Flink gives a result."""
 
-from decimal import ROUND_HALF_UP, Context, Decimal, Inexact, InvalidOperation, Overflow
+from decimal import (
+    ROUND_HALF_UP,
+    Context,
+    Decimal,
+    DecimalException,
+    Inexact,
+    InvalidOperation,
+    Overflow,
+)
 from typing import Final
 
 from cdc_sieve.events.columns.types import ColumnType, Kind
@@ -11,9 +19,9 @@ MAX_RESULT_DIGITS: Final = 10_000
 _LEAST_SCALE: Final = 6
 
 
-def _context(digits: int, *traps: type[ArithmeticError]) -> Context:
+def _context(digits: int, *traps: type[DecimalException]) -> Context:
     limit = MAX_RESULT_DIGITS
-    return Context(digits, ROUND_HALF_UP, -limit, limit, traps=[Overflow, *traps])  # type: ignore[list-item]
+    return Context(digits, ROUND_HALF_UP, -limit, limit, traps=[Overflow, *traps])
 
 
 EXACT: Final = _context(MAX_RESULT_DIGITS, Inexact)

@@ -95,12 +95,13 @@ def parse(text: str) -> Node:
             if len(parser.parser_state.state_stack) > MAX_DEPTH * _SYMBOLS_PER_LEVEL:
                 raise SqlError(_TOO_DEEP, *_span(token))
             previous = token
-        tree = parser.feed_eof(previous)  # type: ignore[no-untyped-call]
+        tree = parser.feed_eof(previous)  # type: ignore[no-untyped-call]  # lark leaves it untyped
     except UnexpectedCharacters as error:
         start = error.pos_in_stream or 0
         raise _unexpected(text, (start, start + 1), previous, "") from None
     except UnexpectedToken as error:
-        raise _misplaced(text, error.token, previous, parser.accepts()) from None
+        acceptable = parser.accepts()  # type: ignore[no-untyped-call]  # lark leaves it untyped
+        raise _misplaced(text, error.token, previous, acceptable) from None
     return _node(tree, text, 0)
 
 

@@ -50,6 +50,6 @@ def functions_table() -> str:
 
 def _table_row(function: Function) -> str:
     name, *synonyms = function.signature.names
-    parameters = function.signature.text.partition("(")[2]
+    parameters = function.signature.text.partition("(")[2].replace("|", r"\|")
     also = "".join(f", `{synonym}`" for synonym in synonyms)
     return f"| `{name}({parameters}`{also} | {function.summary} |"

@@ -2,18 +2,19 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Final
 
 from cdc_sieve.events.columns.types import UNTYPED, ColumnType, Kind
 from cdc_sieve.sql import patterns
 from cdc_sieve.sql.expressions import Expression, Operation, apply
-from cdc_sieve.sql.functions.signatures import plain, special, typed
+from cdc_sieve.sql.functions.signatures import Function, plain, special, typed
 from cdc_sieve.sql.rendering import as_text, check_length
 from cdc_sieve.sql.syntax import Node
 from cdc_sieve.sql.types import BOOLEAN, BYTES, INT, STRING, array_of, require
 
+_DECIMAL: Final = r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][-+]?[0-9]++)?"
 _STRIPS: Final = {"LEADING": str.lstrip, "TRAILING": str.rstrip}
 
 
@@ -153,8 +154,11 @@ def _elt(index: int | None, *texts: str | None) -> str | None:
     return texts[index - 1] if index is not None and 1 <= index <= len(texts) else None
 
 
-def _is_decimal(text: str | None) -> bool:
-    return bool(re.fullmatch(r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][-+]?[0-9]++)?", text or ""))
+def _text_test(name: str, test: Callable[[str], object], claim: str) -> Function:
+    summary = f"Whether it {claim}; FALSE for NULL"
+    return plain(
+        f"{name}(text)", BOOLEAN, lambda text: bool(text and test(text)), summary, takes_null=True
+    )
 
 
 FUNCTIONS: Final = (
@@ -238,25 +242,7 @@ FUNCTIONS: Final = (
     plain("SPLIT(text, separator)", array_of(STRING), _split, "An array of the pieces"),
     plain("SPLIT_INDEX(text, separator, index)", STRING, _split_index, "One piece, counted from 0"),
     plain("ELT(index, text, ...)", STRING, _elt, "One text, counted from 1", takes_null=True),
-    plain(
-        "IS_DIGIT(text)",
-        BOOLEAN,
-        lambda text: (text or "").isdecimal(),
-        "Whether it is all digits; FALSE for NULL",
-        takes_null=True,
-    ),
-    plain(
-        "IS_ALPHA(text)",
-        BOOLEAN,
-        lambda text: (text or "").isalpha(),
-        "Whether it is all letters; FALSE for NULL",
-        takes_null=True,
-    ),
-    plain(
-        "IS_DECIMAL(text)",
-        BOOLEAN,
-        _is_decimal,
-        "Whether it spells a number; FALSE for NULL",
-        takes_null=True,
-    ),
+    _text_test("IS_DIGIT", str.isdecimal, "is all digits"),
+    _text_test("IS_ALPHA", str.isalpha, "is all letters"),
+    _text_test("IS_DECIMAL", lambda text: re.fullmatch(_DECIMAL, text), "spells a number"),
 )
