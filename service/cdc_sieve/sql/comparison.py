@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.sql import logic
-from cdc_sieve.sql.casts import converter
+from cdc_sieve.sql.casts import converter, widened
 from cdc_sieve.sql.errors import WrongTypeError
 from cdc_sieve.sql.expressions import (
     Convert,
@@ -139,6 +139,9 @@ def compare(node: Node, symbol: str, left: Expression, right: Expression) -> Exp
     # A constant in front is bound to the operator with no Python frame between them.
     if right.is_constant and not left.is_constant:
         symbol, left, right = _MIRRORED.get(symbol, symbol), right, left
+    # Spares Decimal converting an integer constant for every row.
+    if left.is_constant and left.type.kind in INTEGERS and right.type.kind is Kind.DECIMAL:
+        left = widened(left, DECIMAL)
     return apply(node, _resolver(symbol, left.type, right.type), (left, right))
 
 
