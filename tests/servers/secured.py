@@ -1,5 +1,7 @@
 """A broker with an authorizer and a listener for each kind of security."""
 
+import re
+
 import trustme
 from confluent_kafka.admin import (
     AclBinding,
@@ -66,7 +68,10 @@ class SecuredKafka(KafkaNode):
         """A `name` that ends in `*` is a prefix."""
         pattern = ResourcePatternType["PREFIXED" if name.endswith("*") else "LITERAL"]
         resource = ResourceType[kind.upper()], name.removesuffix("*"), pattern
-        permission = AclOperation[operation.upper()], AclPermissionType.ALLOW
+        permission = (
+            AclOperation[re.sub(r"\B(?=[A-Z])", "_", operation).upper()],
+            AclPermissionType.ALLOW,
+        )
         binding = AclBinding(*resource, f"User:{user}", "*", *permission)
         self.client.admin.create_acls([binding])[binding].result()
 

@@ -22,14 +22,23 @@ class Sampler:
 
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._earliest: dict[Partition, int] = {}
+        self._ends: dict[Partition, int] = {}
         listed = client.cluster.partitions_for_topic
         self.topics: dict[str, list[int]] = {
             topic: sorted(listed(topic)) for topic in sorted(client.cluster.topics())
         }
 
+    async def locate(self, partitions: list[Partition]) -> None:
+        """Find where these begin and end, in two requests to each broker."""
+        self._earliest = await list_offsets(self._client, partitions, EARLIEST)
+        self._ends = await list_offsets(self._client, partitions, LATEST)
+
     async def newest(self, partition: Partition, count: int) -> AsyncIterator[list[Record]]:
-        """The committed records among its last `count` offsets, a slice at a time."""
-        earliest, end = [await self._offset(partition, which) for which in (EARLIEST, LATEST)]
+        """The committed records among a located partition's last offsets, a slice at a time."""
+        earliest, end = self._earliest.get(partition), self._ends.get(partition)
+        if earliest is None or end is None:
+            raise SamplingError(self._client.failure or "a partition has no leader")
         start = max(earliest, end - count)
         try:
             async for records in read_range(self._client, partition, start, end):
@@ -41,12 +50,6 @@ class Sampler:
             raise SamplingError("we may not read it; grant Read on the topic") from None
         except errors.KafkaError as error:
             raise SamplingError(str(error)) from None
-
-    async def _offset(self, partition: Partition, which: int) -> int:
-        found = await list_offsets(self._client, [partition], which)
-        if partition not in found:
-            raise SamplingError(self._client.failure or "it has no leader")
-        return found[partition]
 
 
 @asynccontextmanager

@@ -42,7 +42,9 @@ class Settings(BaseSettings):
         frozen=True, hide_input_in_errors=True, use_attribute_docstrings=True
     )
 
-    brokers: Annotated[tuple[str, ...], BeforeValidator(_brokers)] = Field("localhost:9092")
+    brokers: Annotated[tuple[str, ...], BeforeValidator(_brokers)] = Field(
+        "localhost:9092", validate_default=True
+    )
     """Bootstrap brokers as `host:port`, with commas between them."""
     group_id: str = "cdc-sieve"
     """The consumer group. Replicas in one group divide the partitions among them."""
@@ -98,7 +100,9 @@ class Settings(BaseSettings):
     http_tls_key_password: SecretStr | None = None
     """The password of that key."""
 
-    max_restarts_per_hour: Annotated[int | None, BeforeValidator(_restart_limit)] = Field("10")
+    max_restarts_per_hour: Annotated[int | None, BeforeValidator(_restart_limit)] = Field(
+        "10", validate_default=True
+    )
     """How often a crashed agent is restarted before the process exits 1; or `unlimited`."""
     stuck_after_seconds: float = Field(60, gt=0)
     """How long the agent may make no progress, with a broker in reach, before `/healthz` fails."""

@@ -36,6 +36,7 @@ class Trial:
             partitions = [
                 (topic, number) for topic in self.sampled for number in self.topics[topic]
             ]
+            await cluster.locate(partitions)
             for partition in partitions:
                 count = min(RECORDS_PER_PARTITION, max(_RECORDS_IN_ALL // len(partitions), 10))
                 carry = None
