@@ -19,12 +19,11 @@ def execute(arguments: argparse.Namespace) -> int:
     from cdc_sieve.rules.diagnostics import RulesError
     from cdc_sieve.worker.environment import read_settings
     from cdc_sieve.worker.logs import configure_logs
-    from cdc_sieve.worker.reload import load_running_rules
     from cdc_sieve.worker.settings import SettingsError
 
     try:
         settings = read_settings(os.environ)
-        rules = load_running_rules(settings)
+        rules = settings.load_rules()
         connection = settings.connection()
     except (SettingsError, RulesError) as error:
         print(error, file=sys.stderr)

@@ -39,8 +39,8 @@ class Bookmarks:
         That includes other replicas' partitions, as they will no longer find the group new.
         """
         while True:
-            listed = self._client.cluster.partitions_for_topic
-            partitions = [(topic, number) for topic in topics for number in listed(topic) or ()]
+            counts = self._client.partition_counts
+            partitions = [(topic, n) for topic in topics for n in range(counts.get(topic, 0))]
             ends = await list_offsets(self._client, partitions, LATEST)
             if await self._offsets(None) or not partitions:
                 return

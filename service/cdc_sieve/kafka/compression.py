@@ -24,7 +24,7 @@ class DamagedBatchError(Exception):
 
 def _snappy_into(payload: memoryview, target: memoryview) -> int:
     """Java frames its snappy blocks the way the xerial library does; librdkafka writes one bare."""
-    if payload[: len(_XERIAL_MAGIC)] != _XERIAL_MAGIC:
+    if bytes(payload[: len(_XERIAL_MAGIC)]) != _XERIAL_MAGIC:
         return int(cramjam.snappy.decompress_raw_into(payload, target))
     position, size = _XERIAL_HEADER_BYTES, 0
     while position < len(payload):

@@ -61,7 +61,7 @@ class Courier:
         self._outputs = outputs
         self._on_confirmed = on_confirmed
         self._pending: dict[Lane, deque[Delivery]] = {}
-        self._held_bytes = 0
+        self._held_bytes = self._unanswered_bytes = 0
         self._freed = asyncio.Event()
 
     @property
@@ -70,7 +70,7 @@ class Courier:
 
     @property
     def is_full(self) -> bool:
-        return self._held_bytes > BUDGET_BYTES
+        return self._held_bytes + self._unanswered_bytes > BUDGET_BYTES
 
     async def wait_for_progress(self, seconds: float) -> None:
         self._freed.clear()
@@ -86,12 +86,13 @@ class Courier:
         if len(waiting) == 1:
             self._send_next(delivery.lane)
 
-    def review_stalls(self) -> list[Queue]:
+    def review_stalls(self) -> set[Queue]:
         """The outputs that keep us waiting. If memory is short, their lanes give theirs back."""
         overdue = time.monotonic() - STALL_SECONDS
         stalled = [first for first, *_ in self._pending.values() if first.sent_at < overdue]
-        queues = [p.queue for each in stalled for p in each.parcels if p in p.queue.parcels]
-        if self._held_bytes > BUDGET_BYTES // 2:
+        queues = {p.queue for each in stalled for p in each.parcels if p in p.queue.parcels}
+        self._unanswered_bytes = sum(queue.batch.size for queue in queues if queue.batch)
+        if self._held_bytes + self._unanswered_bytes > BUDGET_BYTES // 2:
             for delivery in stalled:
                 self._recall(delivery)
         return queues

@@ -38,6 +38,10 @@ class _Want(NamedTuple):
     offset: int
     max_bytes: int
 
+    def is_stale(self) -> bool:
+        """The lane was rewound meanwhile, or served by its new leader."""
+        return self.epoch != self.lane.epoch or self.offset != self.lane.position
+
 
 class Session:
     """An incremental fetch session, in which a quiet partition costs neither side anything."""
@@ -89,7 +93,7 @@ class _Leader:
         self.changed: dict[Lane, None] = {}
         self.wake = asyncio.Event()
         self.session = Session()
-        self._left_out_at = time.monotonic()
+        self.answered_at = self._left_out_at = time.monotonic()
 
     def update_session(self) -> None:
         for lane in self.changed:
@@ -177,11 +181,15 @@ class Fetcher:
             await self._client.refresh_after(_BACKOFF_SECONDS)
             return [], 0
         session.answered(response.session_id)
+        if time.monotonic() - leader.answered_at > 2 * _LONG_POLL_SECONDS:
+            # While we were not looking, a topic may have been deleted and created again.
+            await self._client.force_metadata_update()
+        leader.answered_at = time.monotonic()
         chunks, size = [], 0
         for topic, partitions in response.topics:
             for partition, error_code, _, stable_offset, _, aborted, _, span in partitions:
                 want = session.wants.get((topic, partition))
-                if want is None or want.epoch != want.lane.epoch:
+                if want is None or want.is_stale():
                     continue
                 if error_code:
                     self._handle_error(want.lane, error_code)

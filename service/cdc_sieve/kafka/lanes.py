@@ -44,6 +44,7 @@ class Lane:
         self.stop_at: Halt | None = None
         """A record that an output would not take, at which the next pass must halt."""
         self.checked_limits = False
+        self.looks_hashed = True
         self.halted_in = -1
         """The epoch of its last halt."""
 

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Iterable
+from itertools import islice
 from typing import Final, NamedTuple
 
 from aiokafka import errors
@@ -26,6 +27,7 @@ _DENIED: Final = (
     errors.TopicAuthorizationFailedError.errno,
     errors.ClusterAuthorizationFailedError.errno,
 )
+_TOPICS_PER_REQUEST: Final = 100
 _LISTING_TRIES: Final = 50
 _LISTING_PAUSE_SECONDS: Final = 0.05
 
@@ -58,7 +60,7 @@ class Outputs:
         self._turn = asyncio.Lock()
 
     def partitions(self, topic: str) -> int:
-        return len(self._client.cluster.partitions_for_topic(topic) or ())
+        return self._client.partition_counts.get(topic, 0)
 
     def follow_metadata(self) -> None:
         for topic, output in list(self.known.items()):
@@ -73,8 +75,8 @@ class Outputs:
         """
         self._needs.update(needs)
         async with self._turn:
-            if not self._needs.keys().isdisjoint(needs):
-                taken = dict(self._needs)
+            while not self._needs.keys().isdisjoint(needs):
+                taken = dict(islice(self._needs.items(), _TOPICS_PER_REQUEST))
                 await self._prepare(taken)
                 for topic in taken:
                     del self._needs[topic]
@@ -130,14 +132,14 @@ class Outputs:
                         if source == _SET_ON_TOPIC
                     },
                 )
-            elif error_code not in _DENIED:
+            elif errors.for_code(error_code).retriable:
                 raise errors.for_code(error_code)()
         return configs
 
     async def _create(self, needs: dict[str, Need]) -> dict[str, bool]:
         """Returns the topics that now exist, and for each whether it did before."""
         models = await self._describe({need.input_topic for need in needs.values()})
-        wanted = []
+        wanted: list[tuple[object, ...]] = []
         for topic, (input_topic, is_log) in needs.items():
             if input_topic in models:
                 config = models[input_topic].overrides | (

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _MIX: Final = 0x5BD1E995
 _LOW_32: Final = 0xFFFFFFFF
+_SAMPLED_KEYS: Final = 16
 _OBJECT_BYTES: Final = 200
 """What Python spends on a record besides its bytes."""
 
@@ -36,6 +37,14 @@ def murmur2(key: bytes) -> int:
         state = (state ^ word) * _MIX & _LOW_32
     state = (state ^ state >> 13) * _MIX & _LOW_32
     return (state ^ state >> 15) & 0x7FFFFFFF
+
+
+def looks_hashed(records: list[Record], partition: int, partitions: int) -> bool:
+    """Whether the last few keys are where Java's producer puts them among that many partitions."""
+    for record in records[-_SAMPLED_KEYS:]:
+        if record.key is not None and murmur2(record.key) % partitions != partition:
+            return False
+    return True
 
 
 class Output:

@@ -1,6 +1,5 @@
 """An idempotent producer, in which each output partition succeeds or fails on its own."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Final

@@ -55,7 +55,7 @@ class Queue:
         self.producer: ProducerId | None = None
         self.sequence = 0
         self.scheduled = False
-        self.trouble = "the broker has not answered"
+        self.trouble: str | None = None
         self._batch_bytes = _BATCH_BYTES
         self._batched: list[Parcel] = []
 
@@ -74,6 +74,7 @@ class Queue:
 
     def confirm(self, batch: Batch) -> None:
         self.sequence = (self.sequence + batch.count) % 2**31
+        self.trouble = None
         for parcel in self._batched:
             parcel.confirmed += parcel.in_batch
         self.unpack()

@@ -111,6 +111,7 @@ class Client(AIOKafkaClient):
         self.timeout_seconds = timeout_seconds
         self.warn = warn
         self.topic_ids: dict[str, str] = {}
+        self.partition_counts: dict[str, int] = {}
         self.metadata_at = -math.inf
         self.failure = ""
         self._metadata = b""
@@ -208,6 +209,7 @@ class Client(AIOKafkaClient):
                 if not fields[0]:
                     continue
                 self._metadata, self.topic_ids = body, topic_ids
+                self.partition_counts = {topic[1]: len(topic[3]) for topic in fields[2]}
                 self.cluster.update_metadata(MetadataResponse_v1(*fields))
             self._metadata_source, self.metadata_at = source, time.monotonic()
             return True
@@ -288,7 +290,7 @@ class Coordinator(GroupCoordinator):
                 self.coordinator_id,
                 request,
                 group=ConnectionGroup.COORDINATION,
-                timeout_seconds=self._session_seconds * (3 if waits_for_others else 0.5),
+                timeout_seconds=self._client.timeout_seconds * (3 if waits_for_others else 0.5),
             )
         except errors.KafkaError:
             self.coordinator_dead()

@@ -5,11 +5,12 @@ import logging
 import signal
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterable, Callable
 from functools import partial
 from typing import Any, Final
 
 import faust
+from faust.app.base import BootStrategy
 from mode import OneForOneSupervisor, ServiceT
 
 from cdc_sieve.kafka.fetching import Chunk
@@ -27,13 +28,15 @@ _HOUR_SECONDS: Final = 3600
 _RESTART_PAUSE_SECONDS: Final = 1
 
 
+class _WithoutKafka(BootStrategy):
+    enable_kafka = False
+
+
 class SieveApp(faust.App):
     """Faust without its own Kafka path, which acknowledges an event even if the agent raises."""
 
     logger = logging.getLogger("faust.app")
-
-    class BootStrategy(faust.App.BootStrategy):
-        enable_kafka = False
+    BootStrategy = _WithoutKafka
 
     def _create_directories(self) -> None:
         """There are no tables, so nothing is written to disk."""
@@ -80,10 +83,12 @@ class Worker:
         self._exit_code: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._app = SieveApp("cdc-sieve", **web.web_options(settings))
         web.add_views(self._app, self._status)
-        fetches = self._app.channel(maxsize=1)
+        # Faust's annotations are narrower than it is: a channel takes any value, not only events,
+        # and a strategy may be any callable.
+        fetches: Any = self._app.channel(maxsize=1)
         self._relay = Relay(settings, connection, self._status, fetches.put)
         self._reloader = Reloader(settings, self._status, self._relay.use)
-        supervisor = partial(Supervisor, self._may_restart)
+        supervisor: Any = partial(Supervisor, self._may_restart)
         self._app.agent(fetches, name="sieve", supervisor_strategy=supervisor)(self._agent)
 
     async def serve(self) -> int:
@@ -110,7 +115,7 @@ class Worker:
         log.info("stopped", exit_code=code)
         return code
 
-    async def _agent(self, fetches: AsyncIterator[list[Chunk]]) -> None:
+    async def _agent(self, fetches: AsyncIterable[list[Chunk]]) -> None:
         """The relay feeds the channel. If either side raises, the other ends with it."""
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -126,7 +131,7 @@ class Worker:
             self._exit(1)
         self._exit(0)
 
-    async def _sift(self, fetches: AsyncIterator[list[Chunk]]) -> None:
+    async def _sift(self, fetches: AsyncIterable[list[Chunk]]) -> None:
         async for chunks in fetches:
             await self._relay.sift(chunks)
 

@@ -23,6 +23,7 @@ from cdc_sieve.worker.status import Status
 _TICK_SECONDS: Final = 0.5
 _SILENCE_SECONDS: Final = 2 * METADATA_INTERVAL_SECONDS
 _CATCH_UP_SECONDS: Final = 60
+_LEAST_TIMEOUT_SECONDS: Final = 5
 
 
 class RefusedError(Exception):
@@ -40,6 +41,7 @@ class Relay:
         hand_over: Callable[[list[Chunk]], Awaitable[None]],
     ) -> None:
         self._settings = settings
+        self._session_seconds = settings.session_timeout_ms / 1000
         self._connection = connection
         self._status = status
         self._hand_over = hand_over
@@ -60,7 +62,7 @@ class Relay:
         if self._is_stopping:
             return
         self._ended = asyncio.get_running_loop().create_future()
-        timeout_seconds = self._settings.session_timeout_ms / 1000
+        timeout_seconds = max(self._session_seconds, _LEAST_TIMEOUT_SECONDS)
         self._client = Client(self._connection, timeout_seconds, self._warn)
         crew = Crew(self._fail)
         try:
@@ -118,7 +120,7 @@ class Relay:
             await asyncio.sleep(_TICK_SECONDS)
         self._has_connected = True
         self._check_entries_by = time.monotonic() + _CATCH_UP_SECONDS
-        settings, session_seconds = self._settings, client.timeout_seconds
+        settings, session_seconds = self._settings, self._session_seconds
         group = Group(
             client, settings.group_id, session_seconds, self._begin_shift, self._end_shift
         )
@@ -156,7 +158,8 @@ class Relay:
         topics = set(filter(rules.reads, self._client.cluster.topics()))
         for topic in set(rules.exact_topics) - topics:
             cause = "it does not exist yet, or we lack the right to describe it"
-            self._warn("input_missing", topic, topic=topic, cause=cause)
+            fix = "create it, or grant Read on it"
+            self._warn("input_missing", topic, topic=topic, cause=cause, fix=fix)
         if topics != self._topics:
             known, self._topics = self._topics or set(), topics
             added, removed = sorted(topics - known), sorted(known - topics)

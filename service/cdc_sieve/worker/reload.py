@@ -17,13 +17,6 @@ from cdc_sieve.worker.status import Status
 POLL_SECONDS: Final = 1
 
 
-def load_running_rules(settings: Settings) -> Rules:
-    """Raises RulesError or SettingsError."""
-    rules = settings.load_rules()
-    rules.require_topics()
-    return rules
-
-
 def log_warnings(rules: Rules) -> None:
     for warning in rules.warnings:
         log.warning("rules_warning", cause=warning.headline)
@@ -59,7 +52,7 @@ class Reloader:
         """Returns the text that has now been judged."""
         try:
             # In a thread, as a long file would keep heartbeats and fetches waiting.
-            rules = await asyncio.to_thread(load_running_rules, self._settings)
+            rules = await asyncio.to_thread(self._settings.load_rules)
         except (RulesError, SettingsError) as error:
             self._status.reload_failed(str(error))
             log.error("rules_reload_failed", cause=str(error), note="the old rules stay in force")

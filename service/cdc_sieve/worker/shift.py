@@ -126,7 +126,8 @@ class Shift:
             self._report_lags()
             for queue in self._courier.review_stalls():
                 at = {"topic": queue.topic, "partition": queue.partition}
-                self._client.warn("output_stalled", queue.topic, **at, cause=queue.trouble)
+                cause = queue.trouble or "the broker has not answered"
+                self._client.warn("output_stalled", queue.topic, **at, cause=cause)
 
     def _out_of_range(self, lane: Lane) -> None:
         self._crew.spawn(self._bookmarks.recover(lane, lane.pause()))
@@ -148,7 +149,7 @@ class Shift:
         if halt is not None and halt != earlier:
             self._status.halt(lane.key, halt)
             log.error("partition_halted", **_where(lane), **halt._asdict())
-        elif earlier is not None and delivery.next_offset > earlier.offset:
+        elif halt is None and earlier is not None and delivery.next_offset != earlier.offset:
             self._status.resume(lane.key)
             log.info("partition_resumed", **_where(lane), offset=earlier.offset)
 

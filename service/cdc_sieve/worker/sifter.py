@@ -14,7 +14,7 @@ from cdc_sieve.kafka.history import record_before
 from cdc_sieve.kafka.lanes import Lane
 from cdc_sieve.kafka.outputs import Need, Outputs
 from cdc_sieve.kafka.packing import size_alone
-from cdc_sieve.kafka.partitioning import Load
+from cdc_sieve.kafka.partitioning import Load, looks_hashed
 from cdc_sieve.kafka.seams import Client, KafkaError
 from cdc_sieve.kafka.unpacking import Unpacker
 from cdc_sieve.sieve.decisions import Halt, Write
@@ -68,8 +68,7 @@ class Sifter:
 
     def _sift_slice(self, lane: Lane, unpacker: Unpacker) -> None:
         records, halt = unpacker.take(), None
-        if records and not lane.knows_carry and self.sieve.may_be_tombstone(lane.topic, records[0]):
-            self._crew.spawn(self._read_back(lane, lane.pause(), records[0].offset))
+        if records and self._must_ask_first(lane, records):
             return
         if lane.stop_at is not None and lane.stop_at.offset < unpacker.next_offset:
             halt = lane.stop_at
@@ -92,6 +91,20 @@ class Sifter:
             if halt is lane.stop_at or lane.refused:
                 asyncio.get_running_loop().call_later(RETRY_SECONDS, lane.retry, epoch)
         self._courier.submit(delivery)
+
+    def _must_ask_first(self, lane: Lane, records: list[Record]) -> bool:
+        partitions = self._outputs.partitions(lane.topic)
+        if not lane.knows_carry and self.sieve.may_be_tombstone(lane.topic, records[0]):
+            self._crew.spawn(self._read_back(lane, lane.pause(), records[0].offset))
+        elif (
+            lane.looks_hashed
+            and partitions
+            and not looks_hashed(records, lane.partition, partitions)
+        ):
+            self._crew.spawn(self._recount_partitions(lane, lane.pause()))
+        else:
+            return False
+        return True
 
     def _decide(self, lane: Lane, records: list[Record]) -> tuple[Sifted, Load] | None:
         """None if an output has to be looked up first."""
@@ -135,6 +148,12 @@ class Sifter:
                 lane.stop_at = min(Halt(first[topic][0], *fault) for topic, fault in faults.items())
             lane.checked_limits = True
             lane.resume(epoch)
+
+    async def _recount_partitions(self, lane: Lane, epoch: int) -> None:
+        """Keys that move show that partitions were added before the metadata does. If they kept
+        their partition number meanwhile, they would be parted from their earlier changes."""
+        lane.looks_hashed = not await self._client.force_metadata_update()
+        lane.resume(epoch)
 
     async def _read_back(self, lane: Lane, epoch: int, offset: int) -> None:
         """A tombstone shares the fate of the delete before it, which another run has sifted."""

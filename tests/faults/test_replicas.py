@@ -1,0 +1,77 @@
+"""Replicas come, go, die and freeze."""
+
+import signal
+
+from tests.servers.proxy import PRODUCE
+from tests.servers.waiting import wait_for
+
+QUICK_GROUP = {"SIEVE_SESSION_TIMEOUT_MS": 3000}
+
+
+def owned(replica):
+    return sum(sample.name == "sieve_partition_halted" for sample in replica.samples())
+
+
+def wait_for_shares(workload, replicas, each):
+    def shared():
+        return all(r.get("/readyz").status == 200 and owned(r) == each for r in replicas)
+
+    wait_for(shared, f"{each} partitions a replica", details=replicas[0].log_tail)
+    workload.wait_for_output(replicas[0])
+
+
+def test_orderly_joins_and_stops_make_no_duplicates(workload, prefix, start_service):
+    workload.create(partitions=6)
+    replicas = []
+    with workload.flowing():
+        for share in 6, 3, 2:
+            replicas.append(start_service(workload.kafka, workload.rules, group=prefix))
+            wait_for_shares(workload, replicas, share)
+        assert all(replica.metric("sieve_events_consumed_total") for replica in replicas[:2])
+        for share in 3, 6:
+            assert replicas.pop(0).stop() == 0
+            wait_for_shares(workload, replicas, share)
+        assert replicas[0].stop() == 0
+
+    assert workload.check(replicas[0].start()) == 0
+
+
+def test_survivors_take_over_from_killed_replicas(workload, prefix, start_service):
+    workload.create(partitions=6)
+    replicas = [
+        start_service(workload.kafka, workload.rules, QUICK_GROUP, group=prefix, wait=False)
+        for _ in range(3)
+    ]
+    with workload.flowing():
+        wait_for_shares(workload, replicas, 2)
+        for share in 3, 6:
+            replicas.pop(workload.random.randrange(len(replicas))).kill()
+            wait_for_shares(workload, replicas, share)
+
+    workload.check(replicas[0])
+
+
+def test_a_frozen_replica_writes_nothing_stale_when_it_wakes(rig, workload, prefix, start_service):
+    workload.create().write(100)
+    sleeper = start_service(rig.proxy.address, workload.rules, QUICK_GROUP, group=prefix)
+    sleeper.wait_until_caught_up(workload.kafka, workload.topic)
+
+    # It freezes with one request written but unanswered, and with later slices ready to send.
+    rig.proxy.hold(lambda api_key: api_key == PRODUCE)
+    with workload.flowing():
+        sleeper.wait_for(lambda: sleeper.logged(event="output_stalled"), "a backlog")
+        sleeper.signal(signal.SIGSTOP)
+    rig.proxy.hold(lambda api_key: False)
+    heir = start_service(workload.kafka, workload.rules, QUICK_GROUP, group=prefix)
+    workload.write(500)
+    heir.wait_until_caught_up(workload.kafka, workload.topic)
+    written = workload.written()
+
+    assignments = len(sleeper.logged(event="partitions_assigned"))
+    sleeper.signal(signal.SIGCONT)
+    sleeper.wait_for(
+        lambda: len(sleeper.logged(event="partitions_assigned")) > assignments, "it to join again"
+    )
+    assert workload.written() == written
+    workload.write(100)
+    workload.check(sleeper)
