@@ -15,9 +15,11 @@ from setuptools.errors import BaseError, CCompilerError
 PER_RECORD = [
     "cli: apply event_lines",
     "events: canal debezium decoding event flat keys operations reader record varint wrapper",
+    "events/columns: decimals epochs reading scalar_writing scalars temporal writing",
     "kafka: packing partitioning unpacking",
     "sieve: decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",
+    "sql: comparison expressions logic",
 ]
 CHOICE = os.environ.get("CDC_SIEVE_COMPILE")
 

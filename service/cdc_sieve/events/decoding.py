@@ -27,7 +27,8 @@ def parse(decode: Callable[[JsonText], T], text: JsonText) -> T:
     except msgspec.ValidationError as error:
         raise UnreadableRecordError(f"the JSON has the wrong shape: {error}") from None
     except msgspec.DecodeError as error:
-        raise UnreadableRecordError(f"the value is not valid JSON: {error}") from None
+        fault = str(error).removeprefix("JSON is malformed: ")
+        raise UnreadableRecordError(f"the value is not valid JSON: {fault}") from None
     except UnicodeError:
         raise UnreadableRecordError("the value is not valid UTF-8") from None
     except RecursionError:
