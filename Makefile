@@ -65,9 +65,10 @@ lock: dev  ## Bring requirements/ in line with pyproject.toml; ARGS=--upgrade mo
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"cdc-sieve needs Python 3.11 or later; name one, as in: make demo PYTHON=python3.13")'
-	$(PYTHON) -m venv $(VENV)
+	@$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed-%: requirements/%.txt requirements/build.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --require-hashes -r $< -r requirements/build.txt
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	@echo 'Installing $< and the project into $(VENV)'
+	@$(BIN)/pip install --quiet --require-hashes -r $< -r requirements/build.txt
+	@$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 	@touch $@

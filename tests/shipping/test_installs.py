@@ -1,5 +1,6 @@
 """The project installed outside its checkout, from nothing but what git would hand a user."""
 
+import re
 import shutil
 import sys
 import zipfile
@@ -98,4 +99,5 @@ def test_demo_shows_what_it_kept_and_dropped(installed):
 
     shown = run(command, cwd=installed, env=USERS)
 
-    assert all(table in shown for table in ("users", "products", "orders")), shown
+    for table in "users", "products", "orders":
+        assert re.search(rf"public\.{table} .* [1-9]\d* (insert|update) .* [1-9]\d* delete", shown)
