@@ -7,7 +7,7 @@ WORKERS ?= 4
 # Passed on to the target's program, as in `make demo ARGS="--seconds 10"`.
 ARGS ?=
 
-PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 BUILT = $(CURDIR)/.cache/built
 PLAIN_TESTS = tests/events tests/sieve tests/kafka tests/cli/test_apply.py
 

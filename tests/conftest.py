@@ -12,6 +12,8 @@ import pytest
 from tests.servers.kafka import KafkaNode
 from tests.servers.service import Service
 
+SLOW_FOLDERS = {"delivery", "faults", "formats", "monitoring", "security", "shipping"}
+
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
@@ -50,6 +52,12 @@ def start_service(tmp_path):
             return service.wait_until_ready() if wait else service
 
         yield start
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Slow folders go first, so that no worker is left running one after the others are done."""
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
 
 
 def pytest_report_header():
