@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from enum import Enum
 from itertools import cycle
 from typing import NamedTuple
 
@@ -21,6 +22,14 @@ class WrongOutputError(Exception):
     pass
 
 
+class Fidelity(Enum):
+    """How much of the right output a contender writes, and so how much is compared."""
+
+    RECORDS = "keys, values and headers"
+    VALUES = "keys and values"
+    ROWS = "keys, operations and rows, with no tombstones"
+
+
 class Output(NamedTuple):
     key: bytes | None
     value: Value
@@ -28,10 +37,7 @@ class Output(NamedTuple):
 
 
 class Checker:
-    """Knows the output of one pass, for each output partition.
-
-    With `rows_only`, for Flink, only keys, operations and rows count; tombstones are not expected.
-    """
+    """Knows the output of one pass, for each output partition."""
 
     def __init__(
         self,
@@ -39,9 +45,9 @@ class Checker:
         stream: Stream,
         input_prefix: str,
         output_prefix: str,
-        rows_only: bool = False,
+        fidelity: Fidelity = Fidelity.RECORDS,
     ) -> None:
-        self._rows_only = rows_only
+        self._fidelity = fidelity
         self._repartitioned = job.output_partitions != PARTITIONS
         self._wanted: dict[TopicPartition, list[Output]] = defaultdict(list)
         self.topics: set[str] = set()
@@ -53,7 +59,7 @@ class Checker:
                 if self._repartitioned:
                     partition = java_partition(entry.key, job.output_partitions)
                 for value in expect(entry.value):
-                    if value is not None or not rows_only:
+                    if value is not None or fidelity is not Fidelity.ROWS:
                         output = Output(entry.key, value, entry.headers)
                         self._wanted[topic, partition].append(output)
 
@@ -88,11 +94,12 @@ class Checker:
     def _agrees(self, found: Output, wanted: Output) -> bool:
         if found.key != wanted.key or (found.value is None) != (wanted.value is None):
             return False
-        if self._rows_only:
+        if self._fidelity is Fidelity.ROWS:
             return _change(found.value) == _change(wanted.value)
         headers = tuple(each for each in found.headers if not each[0].startswith(_ADDED_HEADERS))
         value = _parsed(found.value) if isinstance(wanted.value, dict) else found.value
-        return headers == wanted.headers and value == wanted.value
+        same_headers = headers == wanted.headers or self._fidelity is Fidelity.VALUES
+        return same_headers and value == wanted.value
 
 
 def _parsed(value: Value) -> Event:

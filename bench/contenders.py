@@ -1,6 +1,7 @@
 """Who takes part, and how each is built and started."""
 
 import hashlib
+import os
 import shutil
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+from bench.checking import Fidelity
 from tests.recorded import ROOT
 from tests.servers.jvm import KAFKA_VERSION, SLF4J_SIMPLE, classpath, jars, java
 from tests.servers.processes import require, run
@@ -29,7 +31,9 @@ _FLINK = [
         )
     ),
     "org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2",
+    "com.fasterxml.jackson.core:jackson-databind:2.21.7",
 ]
+_JVM_WARM_UP = 0.65
 _STREAMS = [f"org.apache.kafka:kafka-streams:{KAFKA_VERSION}"]
 # Compiler threads that never end keep their CPU time, so it can be left out.
 _JVM_FLAGS = (
@@ -60,7 +64,9 @@ def installed_sieve() -> Path:
             print("Building and installing the wheel", file=sys.stderr)
             if not environment.exists():
                 run([sys.executable, "-m", "venv", environment])
-            run([environment / "bin" / "pip", "install", "--quiet", copy], timeout=1200)
+            install = [environment / "bin" / "pip", "install", "--quiet", copy]
+            # A failure to compile must not pass for a slow product.
+            run(install, timeout=1200, env={"CDC_SIEVE_COMPILE": "1", **os.environ})
             stamp.write_text(digest)
     return environment
 
@@ -92,7 +98,7 @@ class Contender:
     command: Callable[[], list[str]] | None = None
     events: tuple[int, int] | None = None
     warm_up: float = 0.2
-    rows_only: bool = False
+    fidelity: Fidelity = Fidelity.RECORDS
 
 
 CONTENDERS = {
@@ -100,25 +106,32 @@ CONTENDERS = {
     "streams": Contender(
         "Kafka Streams, defaults",
         partial(_java_peer, "StreamsPeer", "defaults"),
-        (3_000_000, 800_000),
-        warm_up=0.55,
+        (2_500_000, 700_000),
+        _JVM_WARM_UP,
     ),
     "streams-tuned": Contender(
         "Kafka Streams, tuned",
         partial(_java_peer, "StreamsPeer", "tuned"),
         (5_000_000, 1_500_000),
-        warm_up=0.55,
+        _JVM_WARM_UP,
     ),
     "flink": Contender(
         "Flink SQL",
-        partial(_java_peer, "FlinkPeer"),
+        partial(_java_peer, "FlinkPeer", "json"),
+        (3_000_000, 1_200_000),
+        _JVM_WARM_UP,
+        Fidelity.ROWS,
+    ),
+    "flink-tuned": Contender(
+        "Flink SQL, tuned",
+        partial(_java_peer, "FlinkPeer", "raw"),
         (5_000_000, 1_500_000),
-        warm_up=0.55,
-        rows_only=True,
+        _JVM_WARM_UP,
+        Fidelity.VALUES,
     ),
     "confluent": Contender(
-        "confluent-kafka loop", partial(_python_peer, "confluent_loop"), (1_200_000, 400_000)
+        "confluent-kafka loop", partial(_python_peer, "confluent_loop"), (1_000_000, 400_000)
     ),
-    "faust": Contender("Stock Faust agent", partial(_python_peer, "faust_agent"), (66_000, 33_000)),
+    "faust": Contender("Stock Faust agent", partial(_python_peer, "faust_agent"), (33_000, 33_000)),
     "cdc-sieve-again": Contender("cdc-sieve, again"),
 }

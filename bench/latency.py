@@ -8,6 +8,7 @@ from statistics import quantiles
 
 from bench import usage
 from bench.broker import Backlog, Broker
+from bench.checking import Fidelity
 from bench.contenders import CONTENDERS, Contender
 from bench.jobs import RACE, Job
 from bench.loading import connect, produce_requests
@@ -39,7 +40,7 @@ def _time(options: Namespace, broker: Broker, job: Job, contender: Contender) ->
             process.wait_for(
                 lambda: (
                     _is_quiet(process.pid)
-                    and (contender.rows_only or broker.members_with_partitions(run.group))
+                    and ("Flink" in contender.title or broker.members_with_partitions(run.group))
                 ),
                 "the start",
             )
@@ -84,7 +85,7 @@ def _feed(backlog: Backlog, passes: int) -> None:
 def _percentiles(run: Run) -> Row:
     """Order is kept in a partition, so outputs pair up with their inputs by position."""
     client, stream = run.broker.client, run.backlog.stream
-    expect, keeps_tombstones = run.job.outputs["kept"], not run.contender.rows_only
+    expect, keeps_tombstones = run.job.outputs["kept"], run.contender.fidelity is not Fidelity.ROWS
     written = {
         entry.value: sum(keeps_tombstones or value is not None for value in expect(entry.value))
         for entry in stream

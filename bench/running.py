@@ -64,7 +64,7 @@ class Run:
         self.prefix = self.broker.new_prefix("out")
         self.group = f"{self.prefix}group"
         self.checker = Checker(
-            self.job, backlog.stream, backlog.prefix, self.prefix, contender.rows_only
+            self.job, backlog.stream, backlog.prefix, self.prefix, contender.fidelity
         )
         self.processes: list[Process] = []
         self.partitions: list[TopicPartition] = []

@@ -22,7 +22,7 @@ from tests.servers.service import clean_environment
 from tests.servers.waiting import wait_for
 
 # Its input is text with every quote escaped, so `apply` is given less to do.
-_APPLY_SHARE = 0.25
+_APPLY_SHARE = 0.15
 
 
 def measure(options: Namespace, broker: Broker, results: Results) -> None:

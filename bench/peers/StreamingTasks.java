@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 
 /** The tasks tuned: Jackson's streaming parser, which stops as soon as it knows enough. */
-final class StreamingTasks implements StreamsPeer.Tasks {
+final class StreamingTasks implements Tasks {
   private static final JsonFactory JSON = new JsonFactory();
 
   @Override

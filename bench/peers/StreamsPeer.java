@@ -9,15 +9,6 @@ import org.apache.kafka.streams.kstream.Produced;
 
 /** Arguments: "defaults" or "tuned", brokers, group, input topic, output topic, task. */
 public final class StreamsPeer {
-  /** The three tasks, on a value that is not a tombstone. */
-  interface Tasks {
-    boolean isDelete(byte[] value);
-
-    List<byte[]> largePaid(byte[] value);
-
-    byte[] readable(byte[] value);
-  }
-
   public static void main(String[] args) {
     boolean tuned = args[0].equals("tuned");
     Tasks tasks = tuned ? new StreamingTasks() : new TreeTasks();

@@ -9,7 +9,7 @@ import java.util.Base64;
 import java.util.List;
 
 /** The usual way to write the tasks: each event becomes a Jackson tree. */
-final class TreeTasks implements StreamsPeer.Tasks {
+final class TreeTasks implements Tasks {
   private static final ObjectMapper MAPPER = new ObjectMapper();
 
   @Override

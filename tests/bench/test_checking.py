@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from bench import expected, streams
-from bench.checking import Checker, Output, WrongOutputError
+from bench.checking import Checker, Fidelity, Output, WrongOutputError
 from bench.events import parse
 from bench.jobs import RACE
 from bench.peers.tasks import TASKS
@@ -27,8 +27,8 @@ def written(job, stream, partition=0, partitions=4):
     ]
 
 
-def check(job, stream, outputs, tail=False, rows_only=False):
-    checker = Checker(job, stream, "", "", rows_only)
+def check(job, stream, outputs, tail=False, fidelity=Fidelity.RECORDS):
+    checker = Checker(job, stream, "", "", fidelity)
     checker.check_records((f"kept.{stream[0].topic}", 0), outputs, tail)
 
 
@@ -65,15 +65,15 @@ def test_wrong_records_are_rejected(spoil, tail):
         check(job, PLAIN, spoil(written(job, PLAIN)), tail)
 
 
-@pytest.mark.parametrize("rows_only", [False, True])
-def test_a_decimal_left_in_base64_is_rejected(rows_only):
+@pytest.mark.parametrize("fidelity", Fidelity)
+def test_a_decimal_left_in_base64_is_rejected(fidelity):
     job = RACE["readable"]
     good = written(job, WITH_SCHEMA)[:1]
-    check(job, WITH_SCHEMA, good, rows_only=rows_only)
+    check(job, WITH_SCHEMA, good, fidelity=fidelity)
     total = str(parse(good[0].value)["after"]["total"]).encode()
     spoilt = with_first(good, value=good[0].value.replace(b":" + total, b':"Pbc="'))
     with pytest.raises(WrongOutputError):
-        check(job, WITH_SCHEMA, spoilt, rows_only=rows_only)
+        check(job, WITH_SCHEMA, spoilt, fidelity=fidelity)
 
 
 def test_a_filter_that_loses_the_rows_leaving_it_is_rejected():
