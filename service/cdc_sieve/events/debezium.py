@@ -10,6 +10,7 @@ from cdc_sieve.events.decoding import (
     JsonText,
     Members,
     encode,
+    is_null,
     is_object,
     members,
     parse,
@@ -19,7 +20,7 @@ from cdc_sieve.events.documents import conceal_update_description, document_in, 
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.heads import Envelope, Source
+from cdc_sieve.events.heads import Envelope, RareEnvelope, RareSource, Source, Statements
 from cdc_sieve.events.operations import (
     CREATE,
     DELETE,
@@ -46,6 +47,8 @@ MONGODB: Final = "mongodb"
 _OBJECTS: Final = ("before", "after", "source")
 _COCKROACH_FIELDS: Final = frozenset({"key", "updated", "mvcc_timestamp"})
 _decode_envelope: Final = msgspec.json.Decoder(Envelope).decode
+_decode_rare_envelope: Final = msgspec.json.Decoder(RareEnvelope).decode
+_decode_statements: Final = msgspec.json.Decoder(Statements | None).decode
 
 
 class RowEvent(Event):
@@ -61,50 +64,51 @@ class RowEvent(Event):
         return [Change(self.op, self._row(self._envelope.before), self._row(self._envelope.after))]
 
     def _row(self, image: Raw) -> Raw | None:
-        if not image or image == NULL:
+        if is_null(image):
             return None
         return document_in(image) if self.origin.connector == MONGODB else image
 
     def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[JsonText]:
         change = changes[0]
-        original = members(self.payload)
-        envelope = original.copy()
-        self._place(envelope, "before", change.old)
-        self._place(envelope, "after", change.new)
+        envelope = members(self.payload)
+        changed = self._place(envelope, "before", change.old)
+        changed |= self._place(envelope, "after", change.new)
         if change.op is not self.op:
+            changed = True
             if "op" in envelope:
                 envelope["op"] = raw(change.op)
             if "updateDescription" in envelope:
                 envelope["updateDescription"] = NULL
         if conceal is not None or change.key_only:
-            _remove_query(envelope)
+            changed |= _remove_statements(envelope)
         if conceal is not None and self.origin.connector == MONGODB:
-            conceal_update_description(envelope, conceal)
-        return [self.payload if envelope == original else encode(envelope)]
+            changed |= conceal_update_description(envelope, conceal)
+        return [encode(envelope) if changed else self.payload]
 
-    def _place(self, envelope: Members, name: str, row: Raw | None) -> None:
-        if row is None:
-            if name in envelope:
-                envelope[name] = NULL
-        elif self.origin.connector != MONGODB:
-            envelope[name] = row
-        elif row != self._row(envelope.get(name, NULL)):
-            envelope[name] = document_text(row)
+    def _place(self, envelope: Members, name: str, row: Raw | None) -> bool:
+        """Returns whether that changed the envelope."""
+        if row == self._row(envelope.get(name, NULL)):
+            return False
+        is_document = self.origin.connector == MONGODB
+        envelope[name] = NULL if row is None else document_text(row) if is_document else row
+        return True
 
 
-def _remove_query(envelope: Members) -> None:
+def _remove_statements(envelope: Members) -> bool:
     """MySQL's `include.query` and Oracle's `redo_sql` repeat the row's values."""
-    text = envelope.get("source", NULL)
-    if is_object(text):
-        source = members(text)
-        statements = [name for name in ("query", "redo_sql") if source.get(name, NULL) != NULL]
-        if statements:
-            envelope["source"] = raw(source | dict.fromkeys(statements, NULL))
+    statements = parse(_decode_statements, envelope.get("source", NULL))
+    if statements is None or (statements.query is None and statements.redo_sql is None):
+        return False
+    source = members(envelope["source"])
+    envelope["source"] = raw(source | dict.fromkeys(source.keys() & ("query", "redo_sql"), NULL))
+    return True
 
 
 class DebeziumReader(Reader):
     def __init__(self) -> None:
         super().__init__(holds_row=False)
+        self._latest_source: Source | None = None
+        self._latest_origin = UNNAMED
 
     def read_payload(self, record: Record, schema: Schema | None, payload: bytes) -> Event:
         try:
@@ -120,25 +124,26 @@ class DebeziumReader(Reader):
             raise wrong_format(Format.DEBEZIUM, Format.FLAT)  # A row with a column named `op`.
         if op is MESSAGE:
             return Event(op, NO_TABLE, schema, payload)
-        origin = self._origin(source)
+        origin = self._origin(source, payload)
         if op is TRUNCATE:
             return Event(op, origin, schema, payload)
-        if op is not DELETE and origin.connector != MONGODB:
-            after = envelope.after
-            if not after or after == NULL:
-                raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
+        if op is not DELETE and is_null(envelope.after) and origin.connector != MONGODB:
+            raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
         return RowEvent(op, origin, schema, payload, envelope)
 
-    def _origin(self, source: Source | None) -> Origin:
+    def _origin(self, source: Source | None, payload: bytes) -> Origin:
         if source is None:
             return UNNAMED
+        if source == self._latest_source:
+            return self._latest_origin
         origin = self.origins.get(source)
         if origin is None:
-            name = source.table or source.collection or source.table_name
-            db = source.db or source.keyspace or source.database_name
-            table = TableName(db, source.schema or source.schema_name, name) if name else None
-            connector = MONGODB if source.collection else source.connector
-            origin = self.remember(source, Origin(table, connector) if table else UNNAMED)
+            names = parse(_decode_rare_envelope, payload).source
+            origin = self.origins.get(names) or self.remember(names, _origin_of(names))
+            if not source.db:
+                return origin
+            self.remember(source, origin)
+        self._latest_source, self._latest_origin = source, origin
         return origin
 
     def _read_without_op(
@@ -147,7 +152,7 @@ class DebeziumReader(Reader):
         fields = members(payload)
         op = housekeeping_op(fields)
         if op is not None:
-            origin = self._origin(envelope.source) if op is Op.DDL else NO_TABLE
+            origin = self._origin(envelope.source, payload) if op is Op.DDL else NO_TABLE
             return Event(op, NO_TABLE if origin is UNNAMED else origin, schema, payload)
         if is_notification_or_signal(fields):
             return Event(UNKNOWN, NO_TABLE, schema, payload)
@@ -155,6 +160,15 @@ class DebeziumReader(Reader):
             return RowEvent(_cockroach_op(envelope), UNNAMED, schema, payload, envelope)
         _refuse_other_formats(fields)
         raise UnreadableRecordError("the envelope's `op` is missing or is none of c, u, d, r, t, m")
+
+
+def _origin_of(source: RareSource) -> Origin:
+    name = source.table or source.collection or source.table_name
+    if not name:
+        return UNNAMED
+    db = source.db or source.keyspace or source.database_name
+    table = TableName(db, source.schema or source.schema_name, name)
+    return Origin(table, MONGODB if source.collection else source.connector)
 
 
 def _refuse_other_formats(fields: Members) -> None:

@@ -52,5 +52,11 @@ def raw(value: object) -> Raw:
     return Raw(encode(value))
 
 
+def is_null(text: Raw) -> bool:
+    """True of an absent field too."""
+    size = len(text)
+    return size == 0 or (size == 4 and text == NULL)
+
+
 def is_object(text: Raw | None) -> bool:
     return text is not None and memoryview(text)[:1] == b"{"

@@ -20,19 +20,23 @@ def document_text(document: Raw) -> Raw:
     return raw(str(document, "utf-8"))
 
 
-def conceal_update_description(envelope: Members, conceal: Conceal) -> None:
-    """Leave hidden fields, and paths into them, out of the list of what an update set."""
+def conceal_update_description(envelope: Members, conceal: Conceal) -> bool:
+    """Leave hidden fields, and paths into them, out of the list of what an update set.
+
+    Returns whether there were any.
+    """
     if envelope.get("patch", NULL) != NULL:
         raise RulesMismatchError(
             "columns cannot be hidden in a MongoDB oplog `patch`; capture with change streams"
         )
     if envelope.get("updateDescription", NULL) == NULL:
-        return
+        return False
     description = members(envelope["updateDescription"])
     if description.get("updatedFields", NULL) == NULL:
-        return
+        return False
     updated = members(document_in(description["updatedFields"]))
     shown = {path: value for path, value in updated.items() if not conceal(path.split(".")[0])}
+    description["updatedFields"] = document_text(raw(shown))
     if len(shown) < len(updated):
-        description["updatedFields"] = document_text(raw(shown))
         envelope["updateDescription"] = raw(description)
+    return len(shown) < len(updated)

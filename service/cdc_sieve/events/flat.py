@@ -47,7 +47,7 @@ class FlatEvent(Event):
         change = changes[0]
         row = change.new or change.old or NULL
         if change.op is self.op:
-            return [row]
+            return [self.payload if row == Raw(self.payload) else row]
         fields = members(row)
         deleted = fields.get("__deleted")
         if deleted is None:

@@ -21,17 +21,31 @@ class Wrapper(Struct, forbid_unknown_fields=True):
 
 
 class Source(Struct, frozen=True, gc=False):
-    """Every connector's spelling of where an event came from."""
+    """Where an event came from. Each field here slows the skipping of all the others."""
 
     connector: str | None = None
     db: str | None = None
     schema: str | None = None
     table: str | None = None
     collection: str | None = None
+
+
+class RareSource(Source, frozen=True, gc=False):
+    """With the spellings of Vitess, Cassandra and CockroachDB, which give no `db`."""
+
     keyspace: str | None = None
     database_name: str | None = None
     schema_name: str | None = None
     table_name: str | None = None
+
+
+class RareEnvelope(Struct, gc=False):
+    source: RareSource
+
+
+class Statements(Struct, gc=False):
+    query: Any = None
+    redo_sql: Any = None
 
 
 class Envelope(Struct, gc=False):

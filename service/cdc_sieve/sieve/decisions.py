@@ -26,7 +26,7 @@ FAILED = frozenset({Fate.DEAD_LETTER, Fate.IGNORED})
 class Outcome:
     """One event's fate on each route, as (route name, fate). `table` is "" if it has none.
 
-    Equal outcomes of a table are one object, so a fetch is counted by identity.
+    A table reuses its outcomes, so a fetch is counted by identity.
     """
 
     __slots__ = ("fates", "fields_nulled", "key_only_deletes", "op", "table")

@@ -31,7 +31,7 @@ class Hiding:
     def __init__(self, hidden: HiddenColumns, table: Table, mask_key: bytes) -> None:
         self._hidden = hidden
         self._table = table
-        self._mask_key = mask_key
+        self._keyed = hmac.new(mask_key, digestmod="sha256")
         self.conceal: Conceal = lru_cache(_NAMES_KEPT)(self._conceal)
         self._concealed_among = lru_cache(16)(self._find_concealed)
         self._shown_headers = lru_cache(16)(self._filter_headers)
@@ -52,12 +52,15 @@ class Hiding:
     def _find_concealed(self, columns: Columns) -> list[tuple[str, Concealment]]:
         return [(name, how) for name in columns if (how := self.conceal(name)) is not None]
 
-    def hide(self, row: Members) -> None:
-        for name, how in self._concealed_among(tuple(row)):
+    def hide(self, row: Members) -> bool:
+        """Returns whether the row had any such column."""
+        concealed = self._concealed_among(tuple(row))
+        for name, how in concealed:
             if how == "remove":
                 del row[name]
             else:
                 row[name] = self._mask(row[name], how)
+        return bool(concealed)
 
     def _mask(self, value: Raw, how: Concealment) -> Raw:
         if how == "null" or value == NULL:
@@ -66,7 +69,9 @@ class Hiding:
             return value  # It tells a sink to keep what it has, and is no secret.
         if how == "stars":
             return _STARS
-        return raw(hmac.digest(self._mask_key, _as_text(value), "sha256").hex())
+        digest = self._keyed.copy()
+        digest.update(_as_text(value))
+        return raw(digest.hexdigest())
 
     def hide_field(self, field: FieldSchema) -> FieldSchema | None:
         how = self.conceal(field["field"])

@@ -1,6 +1,7 @@
 """Decides a table's records on all of its routes at once, so that one halt stops them all."""
 
 from collections.abc import Mapping
+from typing import Any, Final
 
 from cdc_sieve.events.errors import RecordError
 from cdc_sieve.events.event import Event
@@ -14,6 +15,9 @@ from cdc_sieve.sieve.table import Table
 from cdc_sieve.sieve.verdicts import Verdict
 
 Refused = Mapping[tuple[int, str], str]
+
+# Independent routes can combine in exponentially many ways.
+_COMBINATIONS_KEPT: Final = 1024
 
 
 class Ruling:
@@ -36,6 +40,7 @@ class Plan:
         self._routes = [RouteSieve(route, table, mask_key) for route in table.rules.routes]
         self._minds_key_changes = any(route.skipping.minds_key_changes for route in self._routes)
         self._by_operation: dict[Op, Ruling] = {}
+        self._shared: dict[tuple[object, ...], Ruling] = {}
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
 
     def decide(
@@ -63,9 +68,19 @@ class Plan:
                 verdict = _heeding(refused, route, verdict, record, partition)
             verdicts.append(verdict)
             is_typical = is_typical and verdict.by_operation
-        ruling = Ruling(self, verdicts, self._combine(op, event.size, verdicts))
+        ruling = self._ruling(op, event.size, verdicts)
         if is_typical:
             self._by_operation[op] = ruling
+        return ruling
+
+    def _ruling(self, op: Op, size: int, verdicts: list[Verdict]) -> Ruling:
+        if size > 1 or not all(verdict.is_shared for verdict in verdicts):
+            return Ruling(self, verdicts, self._combine(op, size, verdicts))
+        identity = (op, *verdicts)
+        ruling = self._shared.get(identity)
+        if ruling is None:
+            ruling = Ruling(self, verdicts, self._combine(op, size, verdicts))
+            _remember(self._shared, identity, ruling)
         return ruling
 
     def follow(
@@ -80,7 +95,7 @@ class Plan:
             for route, verdict in zip(self._routes, delete.verdicts, strict=True)
         ]
         decision = self._combine(Op.TOMBSTONE, 1, verdicts)
-        if all(verdict.by_operation for verdict in verdicts):
+        if all(verdict.is_shared for verdict in verdicts):
             delete.for_tombstone = decision
         return decision
 
@@ -123,8 +138,16 @@ class Plan:
         if outcome is None:
             by_route = tuple(zip([route.name for route in self._routes], fates, strict=True))
             outcome = Outcome(self.table.label, op, by_route, key_only_deletes, fields_nulled)
-            self._outcomes[identity] = outcome
+            _remember(self._outcomes, identity, outcome)
         return outcome
+
+
+def _remember(
+    known: dict[tuple[object, ...], Any], identity: tuple[object, ...], it: object
+) -> None:
+    if len(known) >= _COMBINATIONS_KEPT:
+        known.clear()
+    known[identity] = it
 
 
 def _heeding(

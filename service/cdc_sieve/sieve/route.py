@@ -22,9 +22,9 @@ from cdc_sieve.sieve.verdicts import Verdict
 from cdc_sieve.sieve.writing import Writer, require_key
 
 _FORWARDED: Final = (Fate.FORWARDED,)
-_SKIPPED: Final = Verdict((Fate.SKIPPED,), by_operation=True)
-_DROPPED: Final = {fate: Verdict((fate,)) for fate in DROPPED}
-_ALREADY_WRITTEN: Final = Verdict(_FORWARDED)
+_SKIPPED: Final = Verdict((Fate.SKIPPED,), is_shared=True, by_operation=True)
+_DROPPED: Final = {fate: Verdict((fate,), is_shared=True) for fate in DROPPED}
+_ALREADY_WRITTEN: Final = Verdict(_FORWARDED, is_shared=True)
 _TRUNCATE_DROPPED: Final = (
     "`output.format: json` cannot say that the table was truncated, so its rows stay downstream"
 )
@@ -64,7 +64,9 @@ class RouteSieve:
             or self._filtering is not None
             or self._ignored is not None
         )
-        self._as_it_is = Verdict(_FORWARDED, (Write(self._topic or ""),), not reads_record)
+        self._as_it_is = Verdict(
+            _FORWARDED, (Write(self._topic or ""),), is_shared=True, by_operation=not reads_record
+        )
 
     def judge(
         self, record: Record, event: Event, changes_key: bool, following: Record | None

@@ -1,7 +1,7 @@
 """The fifth step: Flink's format options, applied to the values of a row."""
 
-from collections.abc import Iterable
-from typing import Final
+from collections.abc import Callable, Iterable
+from typing import Any, Final
 
 from msgspec import Raw
 
@@ -9,7 +9,7 @@ from cdc_sieve.events.columns.connect import restyled_field
 from cdc_sieve.events.columns.style import Style
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.columns.writing import rewriter
-from cdc_sieve.events.decoding import NULL, Members, is_object, members
+from cdc_sieve.events.decoding import NULL, is_null, is_object, members
 from cdc_sieve.events.errors import FieldError, UnreadableRecordError
 from cdc_sieve.events.event import Conceal, Event
 from cdc_sieve.events.formats import Format
@@ -18,6 +18,7 @@ from cdc_sieve.events.wrapper import FieldSchema
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.table import Table
 
+_LONGEST_REMEMBERED: Final = 64
 _NO_TYPES: Final = (
     "the events carry no schema, so decimals and times stay as they came; "
     "declare those columns in `columns` to have them rewritten"
@@ -30,6 +31,16 @@ def asks_for_styling(route: Route) -> bool:
         or route.decimal_as_plain_number is not None
         or route.ignore_null_fields
     )
+
+
+class _Column:
+    """Remembers its latest value, because an update's two rows mostly agree."""
+
+    def __init__(self, name: str, rewrite: Callable[[Raw], object]) -> None:
+        self.name = name
+        self.rewrite = rewrite
+        self.latest_text: Raw | None = None
+        self.latest_result: object = None
 
 
 class Styling:
@@ -57,35 +68,47 @@ class Styling:
         self._types = table.with_declared(table.stated_types(event)) if has_work else {}
         if asks_for_types and not self._types and table.is_relational and event.op is not Op.DDL:
             table.say_once("no_column_types", _NO_TYPES)
-        self._rewriters = [
-            (name, rewrite)
+        self._columns = [
+            _Column(name, rewrite)
             for name, column in self._types.items()
             if (conceal is None or conceal(name) is None)
             and (rewrite := rewriter(column, self._style, self._note)) is not None
         ]
         self._rewrite_untyped = rewriter(table.untyped, self._style, self._note)
-        self.edits_rows = bool(self._rewriters or self._rewrite_untyped or route.ignore_null_fields)
+        self._drops_nulls = route.ignore_null_fields
+        self.edits_rows = bool(self._columns or self._rewrite_untyped or self._drops_nulls)
 
     def _note(self, error: FieldError) -> None:
         self._error = error
 
-    def restyle(self, row: Members, failures: list[tuple[str, FieldError]]) -> dict[str, object]:
-        """Each column that held a bad value is added to `failures`."""
-        styled: dict[str, object] = dict(row)
-        rewriters = self._rewriters
+    def restyle(self, row: dict[str, Any], failures: list[tuple[str, FieldError]]) -> bool:
+        """Returns whether the row changed. Columns that held a bad value join `failures`."""
+        columns = self._columns
         if self._rewrite_untyped is not None:
             untyped = row.keys() - self._types.keys()
-            rewriters = rewriters + [(name, self._rewrite_untyped) for name in untyped]
-        for name, rewrite in rewriters:
-            value = row.get(name)
-            if value is not None:
-                styled[name] = rewrite(value)
+            columns = columns + [_Column(name, self._rewrite_untyped) for name in untyped]
+        changed = False
+        for column in columns:
+            text = row.get(column.name)
+            if text is None or is_null(text):
+                continue
+            if text == column.latest_text:
+                result = column.latest_result
+            else:
+                text = text.copy()  # Or remembering it would keep the whole record alive.
+                result = column.rewrite(text)
                 if self._error is not None:
-                    failures.append((name, self._error))
+                    failures.append((column.name, self._error))
                     self._error = None
-        if not self._style.ignore_null_fields:
-            return styled
-        return {name: value for name, value in styled.items() if value not in (None, NULL)}
+                elif len(text) <= _LONGEST_REMEMBERED:
+                    column.latest_text, column.latest_result = text, result
+            row[column.name] = result
+            changed = changed or result != text
+        if self._drops_nulls:
+            for name in [name for name, value in row.items() if value in (None, NULL)]:
+                del row[name]
+                changed = True
+        return changed
 
     def restyle_field(self, field: FieldSchema, holds_null: bool) -> FieldSchema:
         column = self._types.get(field["field"])

@@ -51,11 +51,12 @@ class Writer:
         if not untouched or self._hiding is not None:
             payloads = event.rebuild(changes, self._conceal)
         schema = self._output_schema(record, event, changes, failures)
-        if schema is event.schema and payloads == [event.payload]:
+        if schema is event.schema and len(payloads) == 1 and payloads[0] == event.payload:
             return [record.value], 0
-        return [bytes(text) if schema is None else schema.wrap(text) for text in payloads], len(
-            failures
-        )
+        values: list[bytes | None] = [
+            bytes(text) if schema is None else schema.wrap(text) for text in payloads
+        ]
+        return values, len(failures)
 
     def _output_schema(
         self,
@@ -90,12 +91,10 @@ class Writer:
     ) -> Raw | None:
         if text is None:
             return None
-        original = row = members(text)
-        if self._hiding is not None:
-            row = original.copy()
-            self._hiding.hide(row)
-        edited = styling.restyle(row, failures) if styling.edits_rows else row
-        return text if edited == original else raw(edited)
+        row = members(text)
+        changed = self._hiding is not None and self._hiding.hide(row)
+        changed |= styling.restyle(row, failures)
+        return raw(row) if changed else text
 
     def _excuse(self, failures: list[tuple[str, FieldError]], record: Record) -> None:
         """Raise unless `ignore-parse-errors` may null each of these columns."""
