@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from cdc_sieve.events.record import Record, encode_headers
 from cdc_sieve.kafka.packing import Packer, most_bytes, size_alone
 from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES
-from tests.kafka.batches import ROWS
+from tests.kafka.batches import ROWS, as_row
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
@@ -24,7 +24,7 @@ def test_aiokafka_reads_what_was_packed(first, second, codec):
     assert packer.add(as_records(first), 0) == len(first)
     assert packer.add(as_records(first + second), len(first)) == len(second)
     batch = packer.finish(codec)
-    encoded = batch.header(77, 3, 500) + batch.body
+    encoded = b"".join([batch.header(77, 3, 500), *batch.body])
 
     oracle = DefaultRecordBatch(encoded)
     assert oracle.validate_crc()
@@ -33,6 +33,7 @@ def test_aiokafka_reads_what_was_packed(first, second, codec):
     assert (oracle.next_offset, len(encoded)) == (batch.count, batch.size)
     found = [(r.offset, (r.timestamp, r.key, r.value, list(r.headers))) for r in oracle]
     assert found == list(enumerate(first + second))
+    assert list(map(as_row, packer.unpack())) == first + second
 
 
 @seeded

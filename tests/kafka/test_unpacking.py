@@ -76,7 +76,7 @@ def test_aborted_transactions_and_markers_are_left_out():
 def test_a_large_batch_comes_in_slices(count, size):
     slices, _ = unpack(build(0, rows(count, size), codec=4))
     assert offsets(slices) == list(range(count))
-    assert max(map(len, slices)) <= min(SLICE_RECORDS, SLICE_BYTES // size)
+    assert max(map(len, slices)) <= min(SLICE_RECORDS, SLICE_BYTES // size + 1)
 
 
 def test_any_changed_byte_under_the_checksum_stops_reading_before_its_batch():

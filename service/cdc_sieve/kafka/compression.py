@@ -75,4 +75,4 @@ def decompress(codec: int, payload: memoryview) -> bytes:
 
 
 def compress(codec: int, body: bytes) -> bytes:
-    return _COMPRESSORS[codec](body) if codec else body
+    return _COMPRESSORS[codec](body)

@@ -1,17 +1,19 @@
-"""Delivers each lane's slices in order, and moves its offset only past confirmed output."""
+"""Delivers each lane's output in order, and moves its offset only past confirmed output."""
 
 import asyncio
 import time
 from array import array
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Final
 
 from aiokafka import errors
 
-from cdc_sieve.kafka.lanes import Lane
+from cdc_sieve.kafka.lanes import DELIVERY_BYTES, Lane
 from cdc_sieve.kafka.outputs import Outputs
+from cdc_sieve.kafka.packing import BATCH_BYTES
 from cdc_sieve.kafka.partitioning import Load
 from cdc_sieve.kafka.producing import TOO_LARGE, Producer
 from cdc_sieve.kafka.protocol import INVALID_RECORD, error_name
@@ -33,16 +35,14 @@ _FIXES: Final = {
 
 
 class Delivery:
-    """One slice of a lane, from the lane's cursor up to `next_offset`."""
+    """A stretch of a lane, from where the lane's cursor was up to `next_offset`."""
 
-    def __init__(
-        self, lane: Lane, load: Load, next_offset: int, input_bytes: int, halt: Halt | None
-    ) -> None:
+    def __init__(self, lane: Lane) -> None:
         self.lane = lane
-        self.load = load
-        self.next_offset = next_offset
-        self.input_bytes = input_bytes
-        self.halt = halt
+        self.load = Load()
+        self.next_offset = lane.cursor
+        self.input_bytes = 0
+        self.halt: Halt | None = None
         self.before: tuple[int, Carry | None, bool] = lane.cursor, lane.carry, lane.knows_carry
         self.parcels: list[Parcel] = []
         self.unsettled = 0
@@ -52,7 +52,7 @@ class Delivery:
 
 
 class Courier:
-    """A slice is sent once the one before it is confirmed, so a failure never leaves a hole."""
+    """A delivery is sent once the one before it is confirmed, so a failure never leaves a hole."""
 
     def __init__(
         self, producer: Producer, outputs: Outputs, on_confirmed: Callable[[Delivery], None]
@@ -78,13 +78,21 @@ class Courier:
         await self._freed.wait()
         timer.cancel()
 
-    def submit(self, delivery: Delivery) -> None:
-        self._held_bytes += delivery.load.memory_bytes
-        delivery.lane.add_backlog(1)
-        waiting = self._pending.setdefault(delivery.lane, deque())
-        waiting.append(delivery)
-        if len(waiting) == 1:
-            self._send_next(delivery.lane)
+    @contextmanager
+    def loading(self, lane: Lane) -> Iterator[Delivery]:
+        """The delivery to add to. A small one that awaits its turn takes more, to save a trip."""
+        waiting = self._pending.get(lane)
+        last = waiting[-1] if waiting and len(waiting) > 1 else None
+        has_room = last and last.halt is None and last.input_bytes < DELIVERY_BYTES // 2
+        delivery = last if last and has_room else Delivery(lane)
+        start, memory_bytes = delivery.next_offset, delivery.load.memory_bytes
+        yield delivery
+        self._held_bytes += delivery.load.memory_bytes - memory_bytes
+        if delivery is not last and (delivery.next_offset != start or delivery.halt is not None):
+            lane.add_backlog(1)
+            self._pending.setdefault(lane, deque()).append(delivery)
+            if len(self._pending[lane]) == 1:
+                self._send_next(lane)
 
     def review_stalls(self) -> set[Queue]:
         """The outputs that keep us waiting. If memory is short, their lanes give theirs back."""
@@ -103,12 +111,12 @@ class Courier:
             delivery = waiting[0]
             delivery.sent_at = time.monotonic()
             on_settled = partial(self._settled, delivery)
-            for topic, share in delivery.load.shares.items():
-                delivery.parcels += [
-                    self._producer.send(topic, partition, share.max_bytes, records, on_settled)
-                    for partition, records in share.by_partition.items()
-                    if records
-                ]
+            for (topic, partition), packers in delivery.load.packers.items():
+                output = self._outputs.known.get(topic)
+                limit = BATCH_BYTES if output is None else output.max_bytes
+                for packer in packers:
+                    parcel = self._producer.send(topic, partition, limit, packer, on_settled)
+                    delivery.parcels.append(parcel)
             delivery.unsettled = len(delivery.parcels)
             if delivery.unsettled:
                 return
@@ -116,7 +124,7 @@ class Courier:
         del self._pending[lane]
 
     def _settled(self, delivery: Delivery, parcel: Parcel) -> None:
-        if parcel.confirmed < parcel.size:
+        if not parcel.is_written:
             self._recall(delivery)
         self._count_down(delivery)
 
@@ -140,7 +148,7 @@ class Courier:
 
     def _release(self, delivery: Delivery) -> None:
         self._held_bytes -= delivery.load.memory_bytes
-        delivery.load.clear_records()
+        delivery.load.release()
         self._freed.set()
 
     def _recall(self, delivery: Delivery) -> None:
@@ -153,7 +161,6 @@ class Courier:
             self._release(waiting.pop())
             lane.add_backlog(-1)
         self._release(delivery)
-        delivery.load.timestamps_ms.clear()
         delivery.unsettled += 1
         for parcel in delivery.parcels:
             parcel.queue.withdraw(parcel)
@@ -165,7 +172,7 @@ class Courier:
         for parcel in delivery.parcels:
             if parcel.confirmed:
                 written = lane.written.setdefault(parcel.queue.topic, array("q"))
-                written += parcel.offsets()[: parcel.confirmed]
+                written += parcel.offsets[: parcel.confirmed]
         refused = [parcel for parcel in delivery.parcels if parcel.refusal]
         for parcel in refused:
             self._note_refusal(lane, parcel)
@@ -175,7 +182,7 @@ class Courier:
 
     def _note_refusal(self, lane: Lane, parcel: Parcel) -> None:
         topic, code = parcel.queue.topic, parcel.refusal
-        offset = parcel.offsets()[parcel.confirmed]
+        offset = parcel.offsets[parcel.confirmed]
         if code in TOO_LARGE:
             lane.refused[offset, topic] = f"the record is larger than max.message.bytes of {topic}"
             # This record's new dead letter must not pass for one that another route has written.

@@ -9,9 +9,10 @@ from aiokafka import TopicPartition, errors
 from aiokafka.protocol.offset import OffsetRequest
 
 from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.lanes import DELIVERY_BYTES
 from cdc_sieve.kafka.protocol import READ_COMMITTED, fetch_request
 from cdc_sieve.kafka.seams import Client
-from cdc_sieve.kafka.unpacking import SLICE_BYTES, Unpacker
+from cdc_sieve.kafka.unpacking import Unpacker
 
 EARLIEST: Final = -2
 LATEST: Final = -1
@@ -56,7 +57,7 @@ async def read_range(
     topic, number = partition
     while start < end:
         # A hint only: the broker always sends one whole batch.
-        size = min(SLICE_BYTES, (end - start) * 4096)
+        size = min(DELIVERY_BYTES, (end - start) * 4096)
         request = fetch_request({topic: [(number, start, size)]}, size)
         response = await client.send(_leader(client, partition), request)
         if response.error_code:

@@ -5,15 +5,16 @@ from array import array
 from collections.abc import Callable
 from typing import Final
 
-from cdc_sieve.kafka.unpacking import SLICE_BYTES
 from cdc_sieve.sieve.decisions import Halt
 from cdc_sieve.sieve.sifting import Carry
 
 NO_OFFSET: Final = -1
+DELIVERY_BYTES: Final = 850_000
+"""How much input is fetched and delivered at a time, so that its output fits one batch."""
 
 _LEAST_FETCH_BYTES: Final = 16 * 1024
 _MOST_BACKLOG: Final = 3
-"""One slice on its way out, one ready to follow it and one being fetched."""
+"""One delivery on its way out, one ready to follow it and one being fetched."""
 
 
 class Lane:
@@ -116,7 +117,7 @@ class Lane:
 
     def confirm(self, offset: int, size_bytes: int) -> None:
         self.confirmed = offset
-        self.fetch_bytes = min(SLICE_BYTES, max(self.fetch_bytes, 4 * size_bytes))
+        self.fetch_bytes = min(DELIVERY_BYTES, max(self.fetch_bytes, 4 * size_bytes))
         if self.written or self.refused:
             self.refused = {at: cause for at, cause in self.refused.items() if at[0] >= offset}
             self.written = {

@@ -1,5 +1,6 @@
 """Builds the record batches that are produced."""
 
+from array import array
 from struct import Struct
 from typing import Final
 
@@ -8,7 +9,10 @@ from fastcrc import crc32
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.varint import encode_varint
 from cdc_sieve.kafka.compression import compress
-from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES
+from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES, Unpacker
+
+BATCH_BYTES: Final = 1_000_000
+"""Within the limit that a topic has by default."""
 
 _MOST_RECORD_OVERHEAD: Final = 31
 """The length, attributes, two deltas and two sizes of a record, each at its longest."""
@@ -26,19 +30,29 @@ def most_bytes(record: Record) -> int:
 
 
 class Packer:
-    """Collects records up to `max_bytes`. A larger one is taken too, but only on its own."""
+    """Encodes records up to `max_bytes`. A larger one is taken too, but only on its own.
 
-    __slots__ = ("_first_timestamp_ms", "_last_timestamp_ms", "_pieces", "_room", "count")
+    `offsets` holds the input offset of each.
+    """
+
+    __slots__ = (
+        "_first_timestamp_ms", "_last_timestamp_ms", "_max_bytes", "_runs", "count", "offsets",
+        "size",
+    )  # fmt: skip
 
     def __init__(self, max_bytes: int) -> None:
-        self._room = max_bytes - BATCH_HEADER_BYTES
-        self._pieces: list[bytes] = []
+        self._max_bytes = max_bytes
+        self._runs: list[bytes] = []
         self._first_timestamp_ms = self._last_timestamp_ms = -1
+        self.offsets = array("q")
         self.count = 0
+        self.size = BATCH_HEADER_BYTES
 
     def add(self, records: list[Record], start: int) -> int:
         """Add as many of `records[start:]` as fit, and return how many that is."""
-        pieces, count, room = self._pieces, self.count, self._room
+        pieces: list[bytes] = []
+        offsets: list[int] = []
+        count, room = self.count, self._max_bytes - self.size
         if count == 0:
             self._first_timestamp_ms = records[start].timestamp_ms
         timestamp_ms, lead = -2, b""
@@ -65,29 +79,45 @@ class Packer:
             pieces.append(value_size)
             pieces.append(value)
             pieces.append(record.headers)
+            offsets.append(record.offset)
             self._last_timestamp_ms = max(self._last_timestamp_ms, timestamp_ms)
             room -= len(length) + size
             count += 1
-        added = count - self.count
-        self.count, self._room = count, room
-        return added
+        self._runs.append(b"".join(pieces))
+        self.offsets.fromlist(offsets)
+        self.count, self.size = count, self._max_bytes - room
+        return len(offsets)
 
     def finish(self, codec: int) -> "Batch":
-        body = compress(codec, b"".join(self._pieces))
+        body = [compress(codec, b"".join(self._runs))] if codec else self._runs
         return Batch(body, codec, self.count, self._first_timestamp_ms, self._last_timestamp_ms)
+
+    def unpack(self) -> list[Record]:
+        """Its records again, for a batch that has to be split or merged."""
+        data = b"".join([self.finish(0).header(0, 0, 0), *self._runs])
+        unpacker = Unpacker(data, 0, len(data), 0, [])
+        records: list[Record] = []
+        while unpacker.has_more():
+            records += unpacker.take()
+        return records
 
 
 class Batch:
-    """The header stays apart from the body, which then goes to the socket with no copy."""
+    """The body stays in pieces, which go to the socket with no copy."""
 
     __slots__ = ("_codec", "_first_timestamp_ms", "_last_timestamp_ms", "body", "count", "size")
 
     def __init__(
-        self, body: bytes, codec: int, count: int, first_timestamp_ms: int, last_timestamp_ms: int
+        self,
+        body: list[bytes],
+        codec: int,
+        count: int,
+        first_timestamp_ms: int,
+        last_timestamp_ms: int,
     ) -> None:
         self.body = body
         self.count = count
-        self.size = BATCH_HEADER_BYTES + len(body)
+        self.size = BATCH_HEADER_BYTES + sum([len(piece) for piece in body])
         self._codec = codec
         self._first_timestamp_ms = first_timestamp_ms
         self._last_timestamp_ms = last_timestamp_ms
@@ -103,7 +133,9 @@ class Batch:
             sequence,
             self.count,
         )
-        checksum = crc32.iscsi(self.body, crc32.iscsi(checked))
+        checksum = crc32.iscsi(checked)
+        for piece in self.body:
+            checksum = crc32.iscsi(piece, checksum)
         return _UNCHECKED_HEADER.pack(0, self.size - 12, -1, 2, checksum) + checked
 
 

@@ -1,10 +1,10 @@
-"""Sorts the sieve's writes by output partition, and counts its outcomes on the way."""
+"""Sorts the sieve's writes by output partition, packs them, and counts its outcomes."""
 
 from array import array
 from typing import TYPE_CHECKING, Final
 
 from cdc_sieve.events.record import Record
-from cdc_sieve.kafka.packing import most_bytes
+from cdc_sieve.kafka.packing import BATCH_BYTES, Packer, most_bytes
 from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES
 from cdc_sieve.sieve.decisions import Decision, Outcome, Write
 
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 _MIX: Final = 0x5BD1E995
 _LOW_32: Final = 0xFFFFFFFF
 _SAMPLED_KEYS: Final = 16
-_OBJECT_BYTES: Final = 200
-"""What Python spends on a record besides its bytes."""
+_PACKER_BYTES: Final = 1000
+"""Roughly what Python spends on a batch besides its bytes."""
 
 
 def murmur2(key: bytes) -> int:
@@ -59,7 +59,7 @@ class Output:
 
 
 class Share:
-    """One output topic's part of a load: its records by partition, in input order."""
+    """One output topic's part of a slice: its records by partition, in input order."""
 
     __slots__ = ("_keeps_partition", "_own", "_partitions", "by_partition", "max_bytes")
 
@@ -70,8 +70,8 @@ class Share:
         self._own: list[Record] = []
         self.by_partition = {partition % output.partitions: self._own}
 
-    def add(self, record: Record, size: int) -> bool:
-        """Returns whether a record of that size is sure to fit the topic."""
+    def add(self, record: Record) -> bool:
+        """Returns whether it is sure to fit the topic."""
         key = record.key
         if self._keeps_partition or key is None:
             self._own.append(record)
@@ -82,29 +82,23 @@ class Share:
                 self.by_partition[partition] = [record]
             else:
                 records.append(record)
-        return BATCH_HEADER_BYTES + size <= self.max_bytes
+        return BATCH_HEADER_BYTES + most_bytes(record) <= self.max_bytes
 
 
-class Load:
-    """All that one slice of an input partition leads to.
+class Sorting:
+    """The writes of one slice of an input partition, by output.
 
-    It is fit to send if `unknown` (the first offset and write for each output that has yet to be
+    It is fit to load if `unknown` (the first offset and write for each output that has yet to be
     looked up) is empty, and each record in `oversize` fits after all.
     """
 
-    __slots__ = (
-        "_input_partitions", "_outputs", "_partition", "memory_bytes", "outcomes", "oversize",
-        "shares", "timestamps_ms", "unknown",
-    )  # fmt: skip
+    __slots__ = ("_input_partitions", "_outputs", "_partition", "oversize", "shares", "unknown")
 
     def __init__(self, outputs: dict[str, Output], partition: int, input_partitions: int) -> None:
         self._outputs = outputs
         self._partition = partition
         self._input_partitions = input_partitions
         self.shares: dict[str, Share] = {}
-        self.outcomes: dict[Outcome, int] = {}
-        self.timestamps_ms: list[int] = []
-        self.memory_bytes = 0
         self.unknown: dict[str, tuple[int, Write]] = {}
         self.oversize: list[tuple[int, Write, Record]] = []
 
@@ -117,10 +111,6 @@ class Load:
         share: Share | None = None
         for index in range(len(decisions)):
             decision, source = decisions[index], records[index]
-            for outcome in decision.outcomes:
-                self.outcomes[outcome] = self.outcomes.get(outcome, 0) + 1
-            if decision.writes:
-                self.timestamps_ms.append(source.timestamp_ms)
             for write in decision.writes:
                 if written and made.get((source.offset, write.topic), 0):
                     made[source.offset, write.topic] -= 1
@@ -129,15 +119,8 @@ class Load:
                     topic, share = write.topic, self._share(write, source.offset)
                 if share is not None:
                     record = source if write.record is None else write.record
-                    size = most_bytes(record)
-                    self.memory_bytes += size + _OBJECT_BYTES
-                    if not share.add(record, size):
+                    if not share.add(record):
                         self.oversize.append((source.offset, write, record))
-
-    def clear_records(self) -> None:
-        self.shares.clear()
-        self.oversize.clear()
-        self.memory_bytes = 0
 
     def _share(self, write: Write, offset: int) -> Share | None:
         share = self.shares.get(write.topic)
@@ -149,6 +132,47 @@ class Load:
                 share = Share(output, self._partition, self._input_partitions)
                 self.shares[write.topic] = share
         return share
+
+
+class Load:
+    """What some slices of an input partition come to: packed batches, and counts for metrics."""
+
+    __slots__ = ("memory_bytes", "outcomes", "packers", "timestamps_ms")
+
+    def __init__(self) -> None:
+        self.packers: dict[tuple[str, int], list[Packer]] = {}
+        self.outcomes: dict[Outcome, int] = {}
+        self.timestamps_ms = array("q")
+        self.memory_bytes = 0
+
+    def add(self, records: list[Record], decisions: list[Decision], sorting: Sorting) -> None:
+        outcomes = self.outcomes
+        timestamps_ms: list[int] = []
+        for index in range(len(decisions)):
+            for outcome in decisions[index].outcomes:
+                outcomes[outcome] = outcomes.get(outcome, 0) + 1
+            if decisions[index].writes:
+                timestamps_ms.append(records[index].timestamp_ms)
+        self.timestamps_ms.fromlist(timestamps_ms)
+        for topic, share in sorting.shares.items():
+            for partition, bound in share.by_partition.items():
+                if bound:
+                    self._pack(self.packers.setdefault((topic, partition), []), bound, share)
+
+    def release(self) -> None:
+        self.packers.clear()
+        self.memory_bytes = 0
+
+    def _pack(self, packers: list[Packer], records: list[Record], share: Share) -> None:
+        done, is_full = 0, not packers
+        while done < len(records):
+            if is_full:
+                packers.append(Packer(min(share.max_bytes, BATCH_BYTES)))
+                self.memory_bytes += _PACKER_BYTES
+            size = packers[-1].size
+            done += packers[-1].add(records, done)
+            self.memory_bytes += packers[-1].size - size
+            is_full = True
 
 
 def _count_pairs(written: "dict[str, array[int]]") -> dict[tuple[int, str], int]:

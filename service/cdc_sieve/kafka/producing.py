@@ -7,9 +7,8 @@ from typing import Final
 from aiokafka import TopicPartition, errors
 from aiokafka.protocol.transaction import InitProducerIdRequest
 
-from cdc_sieve.events.record import Record
 from cdc_sieve.kafka.crew import Crew
-from cdc_sieve.kafka.packing import Batch
+from cdc_sieve.kafka.packing import Batch, Packer
 from cdc_sieve.kafka.protocol import INVALID_RECORD, Produce, error_name
 from cdc_sieve.kafka.queues import Parcel, ProducerId, Queue
 from cdc_sieve.kafka.seams import Client, Link
@@ -52,14 +51,14 @@ class Producer:
         topic: str,
         partition: int,
         max_bytes: int,
-        records: list[Record],
+        packer: Packer,
         on_settled: Callable[[Parcel], None],
     ) -> Parcel:
         queue = self._queues.get((topic, partition))
         if queue is None:
-            queue = self._queues[topic, partition] = Queue(topic, partition, max_bytes)
+            queue = self._queues[topic, partition] = Queue(topic, partition)
         queue.max_bytes = max_bytes
-        parcel = Parcel(queue, records, on_settled)
+        parcel = Parcel(queue, packer, on_settled)
         queue.parcels[parcel] = None
         if not queue.scheduled:
             queue.scheduled = True
@@ -99,7 +98,7 @@ class Producer:
             self._forget_producer(queue)
             for parcel in list(queue.parcels):
                 queue.withdraw(parcel)
-            queue.unpack()
+            queue.drop_batch()
         self._schedule(queue)
 
     async def _serve(self, node_id: int) -> None:
@@ -135,7 +134,7 @@ class Producer:
                 continue
             queue.producer = queue.producer or producer
             header = batch.header(*queue.producer, queue.sequence)
-            batches[queue.topic].append((queue.partition, header, batch.body))
+            batches[queue.topic].append((queue.partition, [header, *batch.body]))
             sent[queue.topic, queue.partition] = queue, batch
             size += batch.size
         if not sent:
@@ -166,7 +165,7 @@ class Producer:
         elif errors.for_code(code).retriable:
             # Only this error proves that nothing was appended, so the batch need not be kept.
             if code == errors.NotEnoughReplicasError.errno and queue.attempts == 1:
-                queue.unpack()
+                queue.drop_batch()
             self._defer(queue, error_name(code))
             return
         else:

@@ -118,14 +118,14 @@ def fetch_request(
 class Produce(ProduceRequest_v7):
     """Acknowledged by all replicas, and encoded as pieces that go to the socket unjoined."""
 
-    def __init__(self, batches: dict[str, list[tuple[int, bytes, bytes]]], timeout_ms: int) -> None:
-        """Each batch is (partition, header, body)."""
+    def __init__(self, batches: dict[str, list[tuple[int, list[bytes]]]], timeout_ms: int) -> None:
+        """Each batch is (partition, its pieces)."""
         super().__init__()
         self.pieces = [pack(">hhii", -1, -1, timeout_ms, len(batches))]
         for topic, partitions in batches.items():
             self.pieces.append(_TEXT.encode(topic) + Int32.encode(len(partitions)))
-            for partition, header, body in partitions:
-                self.pieces += pack(">ii", partition, len(header) + len(body)) + header, body
+            for partition, pieces in partitions:
+                self.pieces += pack(">ii", partition, sum(map(len, pieces))), *pieces
 
 
 class _MetadataResponse(Response):

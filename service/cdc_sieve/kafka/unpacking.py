@@ -1,6 +1,6 @@
 """Turns the record batches of a fetch into records, as a `read_committed` consumer sees them."""
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from fastcrc import crc32
 
@@ -8,11 +8,14 @@ from cdc_sieve.events.record import Record
 from cdc_sieve.events.varint import decode_varint
 from cdc_sieve.kafka.compression import DamagedBatchError, decompress
 
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
 BATCH_HEADER_BYTES: Final = 61
 
-SLICE_BYTES: Final = 900_000
-"""How much is unpacked at a time: little enough to stay in cache and to fit one output batch."""
-SLICE_RECORDS: Final = 5000
+SLICE_BYTES: Final = 128 * 1024
+SLICE_RECORDS: Final = 256
+"""How much is unpacked at a time: little enough to be sifted and packed while it is in cache."""
 
 _LENGTH_END: Final = 12
 _CHECKED_FROM: Final = 21
@@ -24,16 +27,17 @@ _CONTROL: Final = 0x20
 _crc32c: Final = crc32.iscsi
 
 
-def _unsigned(data: bytes, at: int) -> int:
-    return data[at] << 24 | data[at + 1] << 16 | data[at + 2] << 8 | data[at + 3]
+def _unsigned(data: bytes, at: "i64") -> "i64":
+    number: i64 = data[at]
+    return ((number << 8 | data[at + 1]) << 8 | data[at + 2]) << 8 | data[at + 3]
 
 
-def _long(data: bytes, at: int) -> int:
-    number = _unsigned(data, at) << 32 | _unsigned(data, at + 4)
-    return number - (1 << 64) if data[at] & 0x80 else number
+def _long(data: bytes, at: "i64") -> "i64":
+    high = (_unsigned(data, at) ^ 0x80000000) - 0x80000000
+    return high << 32 | _unsigned(data, at + 4)
 
 
-def _batch_end(data: bytes, start: int, end: int) -> int:
+def _batch_end(data: bytes, start: "i64", end: "i64") -> "i64":
     """Where the batch at `start` ends, or -1 if the fetch cut it off."""
     if start + _LENGTH_END > end:
         return -1
@@ -41,7 +45,7 @@ def _batch_end(data: bytes, start: int, end: int) -> int:
     return batch_end if batch_end <= end else -1
 
 
-def _offset_after(data: bytes, start: int) -> int:
+def _offset_after(data: bytes, start: "i64") -> "i64":
     return _long(data, start) + _unsigned(data, start + 23) + 1
 
 
@@ -76,7 +80,8 @@ class Unpacker:
 
     def final_offset(self) -> int:
         """What `next_offset` will be at the end, so that the next fetch need not wait."""
-        start, last = self._next_batch, -1
+        start: i64 = self._next_batch
+        last: i64 = -1
         while (end := _batch_end(self._data, start, self._end)) >= start + BATCH_HEADER_BYTES:
             last, start = start, end
         if last < 0:

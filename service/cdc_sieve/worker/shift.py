@@ -75,7 +75,7 @@ class Shift:
                 self._group.rejoin()
 
     def use(self, sieve: Sieve) -> None:
-        """Slices that are on their way stay as the old rules decided them."""
+        """What is on its way stays as the old rules decided it."""
         self.sifter.sieve = sieve
         for lane in self._lanes:
             if not sieve.rules.reads(lane.topic):

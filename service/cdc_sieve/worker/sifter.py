@@ -11,10 +11,10 @@ from cdc_sieve.kafka.crew import Crew
 from cdc_sieve.kafka.delivery import Courier, Delivery
 from cdc_sieve.kafka.fetching import Chunk
 from cdc_sieve.kafka.history import record_before
-from cdc_sieve.kafka.lanes import Lane
+from cdc_sieve.kafka.lanes import DELIVERY_BYTES, Lane
 from cdc_sieve.kafka.outputs import Need, Outputs
-from cdc_sieve.kafka.packing import size_alone
-from cdc_sieve.kafka.partitioning import Load, looks_hashed
+from cdc_sieve.kafka.packing import most_bytes, size_alone
+from cdc_sieve.kafka.partitioning import Sorting, looks_hashed
 from cdc_sieve.kafka.seams import Client, KafkaError
 from cdc_sieve.kafka.unpacking import Unpacker
 from cdc_sieve.sieve.decisions import Halt, Write
@@ -58,17 +58,30 @@ class Sifter:
             if self._courier.is_full:
                 await self._courier.wait_for_progress(_BACKOFF_SECONDS)
             else:
-                self._sift_slice(lane, unpacker)
-                self._busy_bytes += unpacker.slice_bytes
+                self._busy_bytes += self._deliver_some(chunk)
                 if self._busy_bytes > _YIELD_BYTES:
                     self._busy_bytes = 0
                     await asyncio.sleep(0)  # The broker can work on that while we go on.
             self._beat()
         lane.add_backlog(-1)
 
-    def _sift_slice(self, lane: Lane, unpacker: Unpacker) -> None:
-        records, halt = unpacker.take(), None
-        if records and self._must_ask_first(lane, records):
+    def _deliver_some(self, chunk: Chunk) -> int:
+        lane, epoch, unpacker = chunk
+        with self._courier.loading(lane) as delivery:
+            earlier_bytes = delivery.input_bytes
+            while (
+                lane.epoch == epoch
+                and unpacker.has_more()
+                and delivery.input_bytes < DELIVERY_BYTES
+            ):
+                self._sift_slice(delivery, unpacker)
+        return delivery.input_bytes - earlier_bytes
+
+    def _sift_slice(self, delivery: Delivery, unpacker: Unpacker) -> None:
+        """Adds the next slice to the delivery, or pauses the lane where it is."""
+        lane, records, halt = delivery.lane, unpacker.take(), None
+        is_last = not unpacker.has_more()
+        if records and self._must_ask_first(lane, records, is_last):
             return
         if lane.stop_at is not None and lane.stop_at.offset < unpacker.next_offset:
             halt = lane.stop_at
@@ -78,62 +91,64 @@ class Sifter:
         decided = self._decide(lane, records)
         if decided is None:
             return
-        sifted, load = decided
-        halt = sifted.halt or halt
-        next_offset = unpacker.next_offset if halt is None else halt.offset
-        size = unpacker.slice_bytes if halt is None else _size(records[: len(sifted.decisions)])
-        delivery = Delivery(lane, load, next_offset, size, halt)
-        lane.cursor, lane.carry, lane.checked_limits = next_offset, sifted.carry, False
+        sifted, sorting = decided
+        delivery.load.add(records, sifted.decisions, sorting)
+        delivery.halt = halt = sifted.halt or halt
+        lane.cursor = delivery.next_offset = unpacker.next_offset if halt is None else halt.offset
+        lane.carry = sifted.carry
         lane.knows_carry |= bool(sifted.decisions)
-        if halt is not None:
+        lane.checked_limits &= not is_last
+        if halt is None:
+            delivery.input_bytes += unpacker.slice_bytes
+        else:
+            delivery.input_bytes += sum(map(most_bytes, records[: len(sifted.decisions)]))
             epoch = lane.halted_in = lane.pause()
             lane.fetch_less()
             if halt is lane.stop_at or lane.refused:
                 asyncio.get_running_loop().call_later(RETRY_SECONDS, lane.retry, epoch)
-        self._courier.submit(delivery)
 
-    def _must_ask_first(self, lane: Lane, records: list[Record]) -> bool:
-        partitions = self._outputs.partitions(lane.topic)
+    def _must_ask_first(self, lane: Lane, records: list[Record], is_last: bool) -> bool:
         if not lane.knows_carry and self.sieve.may_be_tombstone(lane.topic, records[0]):
             self._crew.spawn(self._read_back(lane, lane.pause(), records[0].offset))
-        elif (
-            lane.looks_hashed
-            and partitions
-            and not looks_hashed(records, lane.partition, partitions)
-        ):
+            return True
+        partitions = self._outputs.partitions(lane.topic) if is_last and lane.looks_hashed else 0
+        if partitions and not looks_hashed(records, lane.partition, partitions):
             self._crew.spawn(self._recount_partitions(lane, lane.pause()))
-        else:
-            return False
-        return True
+            return True
+        return False
 
-    def _decide(self, lane: Lane, records: list[Record]) -> tuple[Sifted, Load] | None:
+    def _decide(self, lane: Lane, records: list[Record]) -> tuple[Sifted, Sorting] | None:
         """None if an output has to be looked up first."""
+        outputs = self._outputs
         while True:
             sifted = self.sieve.sift(lane.topic, lane.partition, records, lane.carry, lane.refused)
             for event, table, offset, text in sifted.notices:
                 at = {"topic": lane.topic, "partition": lane.partition, "offset": offset}
                 self._client.warn(event, table, table=table, **at, cause=text)
-            load = Load(self._outputs.known, lane.partition, self._outputs.partitions(lane.topic))
-            load.fill(records, sifted.decisions, lane.written)
-            refused = {}
-            for offset, write, record in load.oversize:
-                size, limit = size_alone(record, self._codec), load.shares[write.topic].max_bytes
-                if size <= limit:
-                    continue
-                if not lane.checked_limits:  # It may have been raised since we last asked.
-                    load.unknown.setdefault(write.topic, (offset, write))
+            sorting = Sorting(outputs.known, lane.partition, outputs.partitions(lane.topic))
+            sorting.fill(records, sifted.decisions, lane.written)
+            refused = self._find_too_large(lane, sorting)
+            if sorting.unknown:
+                self._crew.spawn(self._prepare(lane, lane.pause(), sorting.unknown))
+                return None
+            if not refused:
+                return sifted, sorting
+            if refused.keys() <= lane.refused.keys():
+                raise AssertionError("the sieve wrote again to an output that had refused")
+            lane.refused |= refused
+
+    def _find_too_large(self, lane: Lane, sorting: Sorting) -> dict[tuple[int, str], str]:
+        refused = {}
+        for offset, write, record in sorting.oversize:
+            size, limit = size_alone(record, self._codec), sorting.shares[write.topic].max_bytes
+            if size > limit:
                 refused[offset, write.topic] = (
                     f"the record takes {size} bytes, "
                     f"and max.message.bytes of {write.topic} is {limit}"
                 )
-            if load.unknown:
-                self._crew.spawn(self._prepare(lane, lane.pause(), load.unknown))
-                return None
-            if not refused:
-                return sifted, load
-            if refused.keys() <= lane.refused.keys():
-                raise AssertionError("the sieve wrote again to an output that had refused")
-            lane.refused |= refused
+                if not lane.checked_limits:  # It may have been raised since we last asked.
+                    sorting.unknown.setdefault(write.topic, (offset, write))
+        return refused
 
     async def _prepare(self, lane: Lane, epoch: int, first: dict[str, tuple[int, Write]]) -> None:
         needs = {topic: Need(lane.topic, write.is_log) for topic, (_, write) in first.items()}
@@ -167,9 +182,3 @@ class Sifter:
                 lane.carry = self.sieve.sift(lane.topic, lane.partition, [previous], None).carry
             lane.knows_carry = True
             lane.resume(epoch)
-
-
-def _size(records: list[Record]) -> int:
-    return sum(
-        len(each.key or b"") + len(each.value or b"") + len(each.headers) for each in records
-    )
