@@ -33,6 +33,8 @@ _FLINK = [
     "org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2",
     "com.fasterxml.jackson.core:jackson-databind:2.21.7",
 ]
+# Fetched records then die young, and the collector does not copy them.
+_TUNED_HEAP = ("-Xms1g", "-Xmn700m")
 _JVM_WARM_UP = 0.65
 _STREAMS = [f"org.apache.kafka:kafka-streams:{KAFKA_VERSION}"]
 # Compiler threads that never end keep their CPU time, so it can be left out.
@@ -80,7 +82,8 @@ def _java_peer(main: str, *arguments: str) -> list[str]:
     if not (classes / f"{main}.class").exists():
         options = ["-proc:none", "-cp", classpath(libraries), "-sourcepath", sources, "-d", classes]
         run([require("javac"), *options, sources / f"{main}.java"])
-    return java([classes, libraries], main, *arguments, heap="1g", flags=_JVM_FLAGS)
+    flags = _JVM_FLAGS + (() if "defaults" in arguments else _TUNED_HEAP)
+    return java([classes, libraries], main, *arguments, heap="1g", flags=flags)
 
 
 def _python_peer(module: str) -> list[str]:
@@ -112,7 +115,7 @@ CONTENDERS = {
     "streams-tuned": Contender(
         "Kafka Streams, tuned",
         partial(_java_peer, "StreamsPeer", "tuned"),
-        (5_000_000, 1_500_000),
+        (7_000_000, 1_700_000),
         _JVM_WARM_UP,
     ),
     "flink": Contender(
@@ -125,7 +128,7 @@ CONTENDERS = {
     "flink-tuned": Contender(
         "Flink SQL, tuned",
         partial(_java_peer, "FlinkPeer", "raw"),
-        (5_000_000, 1_500_000),
+        (7_000_000, 1_700_000),
         _JVM_WARM_UP,
         Fidelity.VALUES,
     ),

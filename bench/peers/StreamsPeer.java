@@ -34,9 +34,6 @@ public final class StreamsPeer {
       settings.put("producer.max.request.size", 4 << 20);
       settings.put("producer.send.buffer.bytes", -1);
       settings.put("consumer.receive.buffer.bytes", -1);
-      settings.put("consumer.max.partition.fetch.bytes", 2 << 20);
-      settings.put("consumer.max.poll.records", 10_000);
-      settings.put("buffered.records.per.partition", 20_000);
     }
     new KafkaStreams(builder.build(), settings).start();
   }
