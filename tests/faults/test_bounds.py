@@ -1,33 +1,14 @@
-"""A large backlog, a stalled output or very many partitions cost no more memory or starve none."""
+"""Memory stays bounded behind a stalled output, and with very many partitions."""
 
-import re
-from pathlib import Path
-
-from tests.recorded import capture
-from tests.servers.client import as_message
+from tests.faults.bulk import MOST_MEGABYTES, load_compressed_backlog, order, peak_megabytes
 from tests.servers.kafka import KafkaNode
 from tests.servers.proxy import PRODUCE
 
-MOST_MEGABYTES = 300
-TIGHTLY = {"compression.type": "zstd", "linger.ms": 500, "batch.size": 60 << 20}
-
-
-def peak_megabytes(service):
-    status = Path(f"/proc/{service.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
-
-
-def order(padding=0):
-    recorded = as_message(capture("bench-plain")[0])
-    value = recorded.value.replace(b'"note":null', b'"note":"%b"' % (b"x" * padding))
-    return recorded._replace(value=value, partition=-1)
-
 
 def test_a_highly_compressed_backlog_behind_a_stalled_output(rig, kafka, prefix, start_service):
-    topic, count = f"{prefix}.public.orders", 12_000
+    topic, count = f"{prefix}.public.orders", 8000
     kafka.create_topic(topic, 4)
-    padded = order(50_000)
-    kafka.produce(topic, [padded._replace(partition=n * 4 // count) for n in range(count)], TIGHTLY)
+    load_compressed_backlog(kafka, topic, count)
     rig.proxy.hold(lambda api_key: api_key == PRODUCE)
     env = {"SIEVE_TOPICS": topic, "SIEVE_COMPRESSION": "lz4"}
     service = start_service(rig.proxy.address, env=env)

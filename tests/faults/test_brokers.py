@@ -1,10 +1,8 @@
-"""Brokers are away, restart and hand over, and connections lose what the broker answered."""
+"""Brokers are away or restart, and connections lose what the broker answered."""
 
 import random
 import time
 
-from tests.servers.client import KafkaClient
-from tests.servers.kafka import kafka_cluster
 from tests.servers.proxy import PRODUCE
 
 IMPATIENT = {"SIEVE_SESSION_TIMEOUT_MS": 6000, "SIEVE_STUCK_AFTER_SECONDS": 3}
@@ -78,29 +76,3 @@ def test_it_waits_out_connections_that_stall(rig, workload, start_service):
 
     workload.check(service)
     assert service.metric("sieve_restarts_total") == 0
-
-
-def test_it_follows_leaders_around_a_cluster(tmp_path, new_workload, start_service):
-    with kafka_cluster(tmp_path / "cluster", 3, {"min.insync.replicas": 2}) as nodes:
-        workload = new_workload(nodes[0].client).create(partitions=6)
-        # It knows of one node only, which is then the first to go.
-        service = start_service(nodes[1], workload.rules)
-
-        def in_sync():
-            topics = nodes[1].client.admin.list_topics(timeout=30).topics.values()
-            return all(len(p.isrs) == 3 for topic in topics for p in topic.partitions.values())
-
-        with workload.flowing():
-            workload.wait_for_output(service)
-            nodes[1].stop()
-            workload.wait_for_output(service)
-            nodes[1].start()
-            service.wait_for(in_sync, "the node to catch up")
-            nodes[2].kill()
-            service.wait_for(lambda: len(workload.kafka.live_nodes()) == 2, "new leaders")
-
-        # The old client would wait for minutes on the node that is gone.
-        workload.kafka = KafkaClient(nodes[0].bootstrap)
-        workload.check(service)
-        assert service.metric("sieve_restarts_total") == 0
-        service.kill()

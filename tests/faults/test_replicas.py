@@ -1,8 +1,9 @@
 """Replicas come, go, die and freeze."""
 
 import signal
+import time
 
-from tests.servers.proxy import PRODUCE
+from tests.servers.proxy import FIND_COORDINATOR, HEARTBEAT, PRODUCE
 from tests.servers.waiting import wait_for
 
 QUICK_GROUP = {"SIEVE_SESSION_TIMEOUT_MS": 3000}
@@ -56,7 +57,7 @@ def test_a_frozen_replica_writes_nothing_stale_when_it_wakes(rig, workload, pref
     sleeper = start_service(rig.proxy.address, workload.rules, QUICK_GROUP, group=prefix)
     sleeper.wait_until_caught_up(workload.kafka, workload.topic)
 
-    # It freezes with one request written but unanswered, and with later slices ready to send.
+    # It freezes with one request written but unanswered, and with later records ready to send.
     rig.proxy.hold(lambda api_key: api_key == PRODUCE)
     with workload.flowing():
         sleeper.wait_for(lambda: sleeper.logged(event="output_stalled"), "a backlog")
@@ -67,8 +68,15 @@ def test_a_frozen_replica_writes_nothing_stale_when_it_wakes(rig, workload, pref
     heir.wait_until_caught_up(workload.kafka, workload.topic)
     written = workload.written()
 
-    assignments = len(sleeper.logged(event="partitions_assigned"))
+    # It can reach the outputs at once, but is slow to hear that the group has gone on without it.
+    rig.proxy.hold(lambda api_key: api_key in (FIND_COORDINATOR, HEARTBEAT))
     sleeper.signal(signal.SIGCONT)
+    sleeper.wait_for(lambda: "writes are on hold" in sleeper.get("/readyz").text, "it to hold off")
+    time.sleep(2)
+    assert workload.written() == written
+
+    assignments = len(sleeper.logged(event="partitions_assigned"))
+    rig.proxy.hold(lambda api_key: False)
     sleeper.wait_for(
         lambda: len(sleeper.logged(event="partitions_assigned")) > assignments, "it to join again"
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tests.servers.ports import HOST
 
-PRODUCE = 0
+PRODUCE, FIND_COORDINATOR, HEARTBEAT = 0, 10, 12
 
 
 class KafkaProxy:

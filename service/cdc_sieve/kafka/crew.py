@@ -9,7 +9,7 @@ class Crew:
     def __init__(self, on_failure: Callable[[BaseException], None]) -> None:
         self._on_failure = on_failure
         self._tasks: set[asyncio.Task[None]] = set()
-        self._dismissed = False
+        self._dismissed = self.has_failed = False
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         if self._dismissed:
@@ -30,4 +30,5 @@ class Crew:
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()) is not None:
+            self.has_failed = True
             self._on_failure(error)

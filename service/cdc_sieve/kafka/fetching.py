@@ -185,7 +185,12 @@ class Fetcher:
             # While we were not looking, a topic may have been deleted and created again.
             await self._client.force_metadata_update()
         leader.answered_at = time.monotonic()
-        chunks, size = [], 0
+        return self._accept_all(session, response, max_bytes)
+
+    def _accept_all(
+        self, session: Session, response: Any, max_bytes: int
+    ) -> tuple[list[Chunk], int]:
+        chunks, passed_over, size = [], [], 0
         for topic, partitions in response.topics:
             for partition, error_code, _, stable_offset, _, aborted, _, span in partitions:
                 want = session.wants.get((topic, partition))
@@ -196,6 +201,13 @@ class Fetcher:
                 elif chunk := self._accept(want, stable_offset, aborted or [], span):
                     chunks.append(chunk)
                     size += span[2] - span[1]
+                elif stable_offset > want.offset:
+                    passed_over.append(want.lane)
+        if size < max_bytes // 2:
+            # There was room, so their next batch is larger than they asked for. The broker
+            # sends such a batch for only one partition of a response.
+            for lane in passed_over:
+                lane.fetch_more()
         return chunks, size
 
     def _accept(

@@ -115,6 +115,11 @@ class Lane:
     def fetch_less(self) -> None:
         self.fetch_bytes = _LEAST_FETCH_BYTES
 
+    def fetch_more(self) -> None:
+        if self.fetch_bytes < DELIVERY_BYTES:
+            self.fetch_bytes = DELIVERY_BYTES
+            self._on_change(self)
+
     def confirm(self, offset: int, size_bytes: int) -> None:
         self.confirmed = offset
         self.fetch_bytes = min(DELIVERY_BYTES, max(self.fetch_bytes, 4 * size_bytes))

@@ -90,7 +90,7 @@ class Shift:
         try:
             deadline = time.monotonic() + DRAIN_SECONDS
             while (
-                not self._courier.is_idle
+                not (self._courier.is_idle or self._crew.has_failed)
                 and self._group.holds_lease()
                 and time.monotonic() < deadline
             ):
