@@ -172,7 +172,7 @@ class Courier:
         for parcel in delivery.parcels:
             if parcel.confirmed:
                 written = lane.written.setdefault(parcel.queue.topic, array("q"))
-                written += parcel.offsets[: parcel.confirmed]
+                written.extend(parcel.offsets[: parcel.confirmed])
         refused = [parcel for parcel in delivery.parcels if parcel.refusal]
         for parcel in refused:
             self._note_refusal(lane, parcel)

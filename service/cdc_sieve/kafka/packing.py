@@ -1,6 +1,5 @@
 """Builds the record batches that are produced."""
 
-from array import array
 from struct import Struct
 from typing import Final
 
@@ -44,14 +43,13 @@ class Packer:
         self._max_bytes = max_bytes
         self._runs: list[bytes] = []
         self._first_timestamp_ms = self._last_timestamp_ms = -1
-        self.offsets = array("q")
+        self.offsets: list[int] = []
         self.count = 0
         self.size = BATCH_HEADER_BYTES
 
     def add(self, records: list[Record], start: int) -> int:
         """Add as many of `records[start:]` as fit, and return how many that is."""
         pieces: list[bytes] = []
-        offsets: list[int] = []
         count, room = self.count, self._max_bytes - self.size
         if count == 0:
             self._first_timestamp_ms = records[start].timestamp_ms
@@ -79,14 +77,14 @@ class Packer:
             pieces.append(value_size)
             pieces.append(value)
             pieces.append(record.headers)
-            offsets.append(record.offset)
+            self.offsets.append(record.offset)
             self._last_timestamp_ms = max(self._last_timestamp_ms, timestamp_ms)
             room -= len(length) + size
             count += 1
         self._runs.append(b"".join(pieces))
-        self.offsets.fromlist(offsets)
+        added = count - self.count
         self.count, self.size = count, self._max_bytes - room
-        return len(offsets)
+        return added
 
     def finish(self, codec: int) -> "Batch":
         body = [compress(codec, b"".join(self._runs))] if codec else self._runs

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 _MIX: Final = 0x5BD1E995
 _LOW_32: Final = 0xFFFFFFFF
 _SAMPLED_KEYS: Final = 16
+_RECORD_BYTES: Final = 80
 _PACKER_BYTES: Final = 1000
-"""Roughly what Python spends on a batch besides its bytes."""
+"""Roughly what Python spends on a record and on a batch, besides its bytes."""
 
 
 def murmur2(key: bytes) -> int:
@@ -142,18 +143,17 @@ class Load:
     def __init__(self) -> None:
         self.packers: dict[tuple[str, int], list[Packer]] = {}
         self.outcomes: dict[Outcome, int] = {}
-        self.timestamps_ms = array("q")
+        self.timestamps_ms: list[int] = []
         self.memory_bytes = 0
 
     def add(self, records: list[Record], decisions: list[Decision], sorting: Sorting) -> None:
-        outcomes = self.outcomes
-        timestamps_ms: list[int] = []
+        outcomes, timestamps_ms = self.outcomes, self.timestamps_ms
         for index in range(len(decisions)):
-            for outcome in decisions[index].outcomes:
+            decision = decisions[index]
+            for outcome in decision.outcomes:
                 outcomes[outcome] = outcomes.get(outcome, 0) + 1
-            if decisions[index].writes:
+            if decision.writes:
                 timestamps_ms.append(records[index].timestamp_ms)
-        self.timestamps_ms.fromlist(timestamps_ms)
         for topic, share in sorting.shares.items():
             for partition, bound in share.by_partition.items():
                 if bound:
@@ -164,6 +164,7 @@ class Load:
         self.memory_bytes = 0
 
     def _pack(self, packers: list[Packer], records: list[Record], share: Share) -> None:
+        self.memory_bytes += _RECORD_BYTES * len(records)
         done, is_full = 0, not packers
         while done < len(records):
             if is_full:

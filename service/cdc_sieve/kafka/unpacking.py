@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 BATCH_HEADER_BYTES: Final = 61
 
-SLICE_BYTES: Final = 128 * 1024
+SLICE_BYTES: Final = 256 * 1024
 SLICE_RECORDS: Final = 256
 """How much is unpacked at a time: little enough to be sifted and packed while it is in cache."""
 
