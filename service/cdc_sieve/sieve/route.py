@@ -134,20 +134,20 @@ class RouteSieve:
         if last.op is not event.op and header_value(record.headers, OP_HEADER) is not None:
             record = _with_op_header(record, last.op)
         values, fields_nulled = self._writer.values(record, event, kept, untouched)
-        records = [record.with_value(value) for value in values if value is not None]
+        writes = [Write(topic, record.with_value(value)) for value in values if value is not None]
         # A delete that the route made, or turned into no value, needs a tombstone. It is written
         # now, because there is no telling whether one of its own will follow.
         made_tombstone = (
             last.op is DELETE
             and record.key is not None
-            and (last.key_only or event.op is not DELETE or not records)
+            and (last.key_only or event.op is not DELETE or not writes)
         )
         if made_tombstone:
-            records.append(self._tombstone(record, event, following))
-        verdict = Verdict(_FORWARDED, tuple([Write(topic, written) for written in records]))
+            writes.append(Write(topic, self._tombstone(record, event, following)))
+        verdict = Verdict(_FORWARDED, tuple(writes))
         verdict.made_tombstone = made_tombstone
         verdict.fields_nulled = fields_nulled
-        verdict.key_only_deletes = sum([change.key_only for change in kept])
+        verdict.key_only_deletes = sum(1 for change in kept if change.key_only)
         return verdict
 
     def _tombstone(self, delete: Record, event: Event, following: Record | None) -> Record:
@@ -163,7 +163,7 @@ class RouteSieve:
             if event.op is not Op.TOMBSTONE:
                 return self._drop(record, event, (Fate.FORMAT,))
             require_key(record)
-        if not self._rewrites:
+        if not self._rewrites or (record.value is None and self._hiding is None):
             return self._as_it_is
         written = self._whole(self._writer, record, event)
         return Verdict(_FORWARDED, (Write(topic, written),))

@@ -1,6 +1,6 @@
 """The fifth step: Flink's format options, applied to the values of a row."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Final
 
 from msgspec import Raw
@@ -9,7 +9,7 @@ from cdc_sieve.events.columns.connect import restyled_field
 from cdc_sieve.events.columns.style import Style
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.columns.writing import rewriter
-from cdc_sieve.events.decoding import NULL, is_null, is_object, members
+from cdc_sieve.events.decoding import NULL, is_object, members
 from cdc_sieve.events.errors import FieldError, UnreadableRecordError
 from cdc_sieve.events.event import Conceal, Event
 from cdc_sieve.events.formats import Format
@@ -18,7 +18,6 @@ from cdc_sieve.events.wrapper import FieldSchema
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.table import Table
 
-_LONGEST_REMEMBERED: Final = 64
 _NO_TYPES: Final = (
     "the events carry no schema, so decimals and times stay as they came; "
     "declare those columns in `columns` to have them rewritten"
@@ -31,16 +30,6 @@ def asks_for_styling(route: Route) -> bool:
         or route.decimal_as_plain_number is not None
         or route.ignore_null_fields
     )
-
-
-class _Column:
-    """Remembers its latest value, because an update's two rows mostly agree."""
-
-    def __init__(self, name: str, rewrite: Callable[[Raw], object]) -> None:
-        self.name = name
-        self.rewrite = rewrite
-        self.latest_text: Raw | None = None
-        self.latest_result: object = None
 
 
 class Styling:
@@ -69,7 +58,7 @@ class Styling:
         if asks_for_types and not self._types and table.is_relational and event.op is not Op.DDL:
             table.say_once("no_column_types", _NO_TYPES)
         self._columns = [
-            _Column(name, rewrite)
+            (name, rewrite)
             for name, column in self._types.items()
             if (conceal is None or conceal(name) is None)
             and (rewrite := rewriter(column, self._style, self._note)) is not None
@@ -81,33 +70,31 @@ class Styling:
     def _note(self, error: FieldError) -> None:
         self._error = error
 
-    def restyle(self, row: dict[str, Any], failures: list[tuple[str, FieldError]]) -> bool:
-        """Returns whether the row changed. Columns that held a bad value join `failures`."""
+    def restyle(self, rows: list[dict[str, Any]], failures: list[tuple[str, FieldError]]) -> bool:
+        """Returns whether any row changed. Columns that held a bad value join `failures`."""
         columns = self._columns
         if self._rewrite_untyped is not None:
-            untyped = row.keys() - self._types.keys()
-            columns = columns + [_Column(name, self._rewrite_untyped) for name in untyped]
+            untyped = {name for row in rows for name in row} - self._types.keys()
+            columns = columns + [(name, self._rewrite_untyped) for name in untyped]
         changed = False
-        for column in columns:
-            text = row.get(column.name)
-            if text is None or is_null(text):
-                continue
-            if text == column.latest_text:
-                result = column.latest_result
-            else:
-                text = text.copy()  # Or remembering it would keep the whole record alive.
-                result = column.rewrite(text)
-                if self._error is not None:
-                    failures.append((column.name, self._error))
-                    self._error = None
-                elif len(text) <= _LONGEST_REMEMBERED:
-                    column.latest_text, column.latest_result = text, result
-            row[column.name] = result
-            changed = changed or result != text
+        for name, rewrite in columns:
+            # An update's two rows mostly agree.
+            previous: object = None
+            result: object = None
+            for row in rows:
+                text = row.get(name)
+                if text is None:
+                    continue
+                if previous is None or text != previous:
+                    previous, result = text, rewrite(text)
+                    if self._error is not None:
+                        failures.append((name, self._error))
+                        previous = self._error = None
+                    changed = changed or text != (NULL if result is None else result)
+                row[name] = result
         if self._drops_nulls:
-            for name in [name for name, value in row.items() if value in (None, NULL)]:
-                del row[name]
-                changed = True
+            for row in rows:
+                changed |= _drop_nulls(row)
         return changed
 
     def restyle_field(self, field: FieldSchema, holds_null: bool) -> FieldSchema:
@@ -116,6 +103,13 @@ class Styling:
             return field
         declared = column if column is self._declared.get(field["field"]) else None
         return restyled_field(field, self._style, self._decimals_as_strings, declared, holds_null)
+
+
+def _drop_nulls(row: dict[str, Any]) -> bool:
+    nulls = [name for name, value in row.items() if value in (None, NULL)]
+    for name in nulls:
+        del row[name]
+    return bool(nulls)
 
 
 def require_fields(row: Raw, declared: Iterable[tuple[str, ColumnType]], path: str = "") -> None:

@@ -2,8 +2,6 @@
 
 from functools import lru_cache
 
-from msgspec import Raw
-
 from cdc_sieve.events.decoding import JsonText, members, raw
 from cdc_sieve.events.errors import FieldError, RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event
@@ -80,21 +78,23 @@ class Writer:
     def _edit(
         self, change: Change, styling: Styling, failures: list[tuple[str, FieldError]]
     ) -> Change:
-        new = self._edit_row(change.new, styling, failures)
-        if self._rows_alone:
-            return Change(change.op, None, new)
-        old = self._edit_row(change.old, styling, failures)
-        return Change(change.op, old, new, change.index, change.key_only)
-
-    def _edit_row(
-        self, text: Raw | None, styling: Styling, failures: list[tuple[str, FieldError]]
-    ) -> Raw | None:
-        if text is None:
-            return None
-        row = members(text)
-        changed = self._hiding is not None and self._hiding.hide(row)
-        changed |= styling.restyle(row, failures)
-        return raw(row) if changed else text
+        old = None if change.old is None or self._rows_alone else members(change.old)
+        new = None if change.new is None else members(change.new)
+        rows = [row for row in (old, new) if row is not None]
+        changed = False
+        if self._hiding is not None:
+            for row in rows:
+                changed |= self._hiding.hide(row)
+        changed |= styling.restyle(rows, failures)
+        if not changed:
+            return change
+        return Change(
+            change.op,
+            None if old is None else raw(old),
+            None if new is None else raw(new),
+            change.index,
+            change.key_only,
+        )
 
     def _excuse(self, failures: list[tuple[str, FieldError]], record: Record) -> None:
         """Raise unless `ignore-parse-errors` may null each of these columns."""

@@ -31,9 +31,8 @@ _ZONE: Final = r"(Z|[+-](?:0\d|1[0-8])(?::?[0-5]\d){0,2})?"
 _DATE: Final = re.compile(f"{_DAY}Z?", re.ASCII)
 _TIME: Final = re.compile(rf"(-?)(\d{{2,3}}){_PAST_THE_HOUR}{_ZONE}", re.ASCII)
 _TIMESTAMP: Final = re.compile(rf"{_DAY}[ T](\d\d){_PAST_THE_HOUR}{_ZONE}", re.ASCII)
-_IN_UTC: Final = re.compile(
-    r"[1-9]\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?Z", re.ASCII
-)
+# With no group or branch, which are slow to match. `respelt_utc` checks the rest.
+_IN_UTC: Final = re.compile(r"[1-9]\d\d\d-\d\d-\d\dT\d\d:[0-5]\d:[0-5]\d\.?\d{0,9}Z", re.ASCII)
 _ZERO_DATE: Final = re.compile(r"0000-00-00(?:[ T]00:00:00(?:\.0{1,9})?)?")
 _INFINITIES: Final = {"infinity": INFINITY, "+infinity": INFINITY, "-infinity": -INFINITY}
 
@@ -133,6 +132,8 @@ def respelt_utc(text: str, separator: str) -> str | None:
     if _IN_UTC.fullmatch(text) is None:
         return None
     day, clock = text[:10], text[11:-1]
+    if clock >= "24" or (len(clock) > 8 and (len(clock) == 9 or clock[8] != ".")):
+        return None
     days_in_text(day)  # refuses 30 February
     return f"{day}{separator}{clock.rstrip('0').rstrip('.') if len(clock) > 8 else clock}Z"
 
