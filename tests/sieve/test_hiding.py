@@ -94,6 +94,12 @@ def test_what_cannot_be_hidden_halts(options, event, cause):
     assert cause in sift(rules, [event]).halt.cause
 
 
+def test_a_misspelt_name_is_noticed_in_a_delete_unless_that_holds_only_its_key():
+    rules = orders({"column.exclude.list": "emial"})
+    assert "`emial`" in sift(rules, [change("d", ROW)]).halt.cause
+    assert sift(rules, [change("d", {"id": 1})]).ops == ["d"]
+
+
 def test_an_inherited_dead_letter_topic_gets_no_unmasked_record():
     rules = orders({"column.exclude.list": "email"}) | {"defaults": {"dead-letter-topic": "dead"}}
     result = sift(rules, [record(b'{"after":{"email":"ann@example.com"')])

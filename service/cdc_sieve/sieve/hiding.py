@@ -94,10 +94,15 @@ class Hiding:
             columns = ()
         elif record.key is not None and event.op is not Op.DDL:
             self._check_key(record.key, row)
-        if columns and changes[0].new is not None:
-            self._check_names(event, columns)
+        if row and (changes[0].new is not None or self._shows_more_than_key(row, record.key)):
+            self._check_names(event, tuple(row))
         headers = self._shown_headers(record.headers, columns)
         return Record(record.key, record.value, headers, record.timestamp_ms, record.offset)
+
+    def _shows_more_than_key(self, row: Members, key: bytes | None) -> bool:
+        """A delete may leave out the other columns, and then says nothing of which exist."""
+        names = {name for name in row if not is_added_field(name)}
+        return not names <= self._table.keys.fields(key).keys()
 
     def _check_names(self, event: Event, columns: Columns) -> None:
         """A misspelt name would let its column through, so it must not go unnoticed."""

@@ -61,9 +61,6 @@ class Sieve:
         """The same rules, with nothing learnt from events."""
         return Sieve(self.rules, self._mask_key)
 
-    def may_be_tombstone(self, topic: str, record: Record) -> bool:
-        return record.value is None
-
     def sift(
         self,
         topic: str,
