@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -96,3 +97,16 @@ def test_the_zero_date_is_before_every_date():
 def test_text_that_is_no_timestamp_is_refused(text):
     with pytest.raises(FieldError):
         temporal.parse_timestamp(text)
+
+
+def test_damaged_utc_text_is_respelt_only_if_it_can_be_read():
+    rng, respelt = random.Random(1), 0
+    for _ in range(40_000):
+        letters = list(rng.choice(["2024-02-29T23:59:59Z", "1001-03-05T10:20:30.120000000Z"]))
+        for _ in range(rng.randrange(4)):
+            letters[rng.randrange(len(letters))] = rng.choice("0123456789+-:., TZW²\0")
+        text = "".join(letters)
+        if spelt := temporal.respelt_utc(text, " "):
+            respelt += 1
+            assert spelt == temporal.timestamp_text(temporal.parse_timestamp(text, True), " ", "Z")
+    assert respelt > 10_000

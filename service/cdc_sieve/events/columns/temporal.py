@@ -5,7 +5,7 @@ Text that is not a value raises FieldError. The host's time zone plays no part.
 """
 
 import re
-from datetime import date
+from datetime import date, datetime
 from functools import lru_cache
 from typing import Final
 
@@ -31,8 +31,7 @@ _ZONE: Final = r"(Z|[+-](?:0\d|1[0-8])(?::?[0-5]\d){0,2})?"
 _DATE: Final = re.compile(f"{_DAY}Z?", re.ASCII)
 _TIME: Final = re.compile(rf"(-?)(\d{{2,3}}){_PAST_THE_HOUR}{_ZONE}", re.ASCII)
 _TIMESTAMP: Final = re.compile(rf"{_DAY}[ T](\d\d){_PAST_THE_HOUR}{_ZONE}", re.ASCII)
-# With no group or branch, which are slow to match. `respelt_utc` checks the rest.
-_IN_UTC: Final = re.compile(r"[1-9]\d\d\d-\d\d-\d\dT\d\d:[0-5]\d:[0-5]\d\.?\d{0,9}Z", re.ASCII)
+_parse_iso: Final = datetime.fromisoformat
 _ZERO_DATE: Final = re.compile(r"0000-00-00(?:[ T]00:00:00(?:\.0{1,9})?)?")
 _INFINITIES: Final = {"infinity": INFINITY, "+infinity": INFINITY, "-infinity": -INFINITY}
 
@@ -62,7 +61,7 @@ def parse_date(text: str) -> Date:
     match = _DATE.fullmatch(text)
     if match is None or text == "0000-00-00":
         return Date(_off_calendar(text, "a date such as 2024-03-05"))
-    return Date(days_in_text(match[1]))
+    return Date(_days_in_text(match[1]))
 
 
 def parse_time(text: str, zoned: bool | None = None) -> Time:
@@ -92,11 +91,11 @@ def parse_timestamp(text: str, zoned: bool | None = None) -> Timestamp:
     clock = _clock_nanos(hours, minutes, seconds, fraction)
     if clock > NS_PER_DAY:
         raise FieldError("no such time of day")
-    return Timestamp(days_in_text(day) * NS_PER_DAY + clock - _offset_nanos(zone, zoned))
+    return Timestamp(_days_in_text(day) * NS_PER_DAY + clock - _offset_nanos(zone, zoned))
 
 
 @lru_cache(_CACHED_DAYS)
-def days_in_text(day: str) -> int:
+def _days_in_text(day: str) -> int:
     """The day number of text that is known to have the shape `year-MM-DD`."""
     return days_from_civil(int(day[:-6]), int(day[-5:-3]), int(day[-2:]))
 
@@ -129,13 +128,26 @@ def _offset_nanos(zone: str | None, zoned: bool | None) -> int:
 
 def respelt_utc(text: str, separator: str) -> str | None:
     """Respell `2024-03-05T10:20:30.120Z`, which needs no arithmetic; None for any other form."""
-    if _IN_UTC.fullmatch(text) is None:
+    size = len(text)
+    if not 20 <= size <= 30 or text[size - 1] != "Z" or text[10] != "T" or text[11:13] > "23":
         return None
-    day, clock = text[:10], text[11:-1]
-    if clock >= "24" or (len(clock) > 8 and (len(clock) == 9 or clock[8] != ".")):
+    if (
+        text[0] == "0"
+        or text[4] != "-"
+        or text[7] != "-"
+        or text[13] != ":"
+        or text[16] != ":"
+        or "\0" in text
+    ):
         return None
-    days_in_text(day)  # refuses 30 February
-    return f"{day}{separator}{clock.rstrip('0').rstrip('.') if len(clock) > 8 else clock}Z"
+    if size > 20 and not (text[19] == "." and text[20:-1].isdigit() and text.isascii()):
+        return None
+    try:
+        _parse_iso(text)  # With the layout settled, this checks the digits and the calendar.
+    except ValueError:
+        return None
+    clock = text[11:-1]
+    return f"{text[:10]}{separator}{clock.rstrip('0').rstrip('.') if size > 20 else clock}Z"
 
 
 @lru_cache(_CACHED_DAYS)
