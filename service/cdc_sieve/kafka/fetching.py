@@ -14,7 +14,7 @@ from cdc_sieve.kafka.protocol import error_name, fetch_request
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.unpacking import Unpacker
 
-_RESPONSE_BYTES: Final = 4 * 1024 * 1024
+_RESPONSE_BYTES: Final = 8 * 1024 * 1024
 _ALL_RESPONSES_BYTES: Final = 16 * 1024 * 1024
 _LONG_POLL_SECONDS: Final = 0.5
 _SHORT_POLL_SECONDS: Final = 0.002

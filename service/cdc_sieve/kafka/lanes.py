@@ -9,8 +9,8 @@ from cdc_sieve.sieve.decisions import Halt
 from cdc_sieve.sieve.sifting import Carry
 
 NO_OFFSET: Final = -1
-DELIVERY_BYTES: Final = 850_000
-"""How much input is fetched and delivered at a time, so that its output fits one batch."""
+DELIVERY_BYTES: Final = 1_700_000
+"""How much input is fetched and delivered at a time. A round trip's cost is spread over it."""
 
 _LEAST_FETCH_BYTES: Final = 16 * 1024
 _MOST_BACKLOG: Final = 3
