@@ -29,7 +29,7 @@ def read_cases(path: Path, topic: str) -> list[Case]:
     report = Report(read_text(path), str(path))
     document = read_document(report)
     if not isinstance(document, Items) or not document.items:
-        raise report.fatal(document and document.span, "expected a list of cases")
+        raise report.fatal(None if document is None else document.span, "expected a list of cases")
     cases = [_case(node, topic, report) for node in document.items]
     report.raise_errors()
     return cases

@@ -10,7 +10,6 @@ from cdc_sieve.events.columns.mysql import mysql_type
 from cdc_sieve.events.columns.types import ColumnType
 from cdc_sieve.events.decoding import (
     NULL,
-    JsonText,
     Members,
     encode,
     is_object,
@@ -83,7 +82,7 @@ class CanalEvent(Event):
         names: dict[str, str] = parse(_decode_type_names, self._head.mysql_type)
         return {column: mysql_type(name) for column, name in names.items()} or None
 
-    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[JsonText]:
+    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
         original = members(self.payload)
         message = original.copy()
         if conceal is not None and not self._head.is_ddl:

@@ -7,7 +7,6 @@ from msgspec import Raw
 
 from cdc_sieve.events.decoding import (
     NULL,
-    JsonText,
     Members,
     encode,
     is_null,
@@ -68,7 +67,7 @@ class RowEvent(Event):
             return None
         return document_in(image) if self.origin.connector == MONGODB else image
 
-    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[JsonText]:
+    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
         change = changes[0]
         envelope = members(self.payload)
         changed = self._place(envelope, "before", change.old)

@@ -59,4 +59,4 @@ def is_null(text: Raw) -> bool:
 
 
 def is_object(text: Raw | None) -> bool:
-    return text is not None and memoryview(text)[:1] == b"{"
+    return text is not None and len(text) > 0 and memoryview(text)[0] == ord("{")

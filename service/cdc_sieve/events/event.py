@@ -6,7 +6,6 @@ from typing import Final, Literal
 from msgspec import Raw
 
 from cdc_sieve.events.columns.types import ColumnType
-from cdc_sieve.events.decoding import JsonText
 from cdc_sieve.events.operations import Op
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.events.wrapper import Schema
@@ -73,7 +72,7 @@ class Event:
         """The columns as the message itself declares them, if it does."""
         return None if self.schema is None else self.schema.column_types(decimals_as_strings)
 
-    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[JsonText]:
+    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
         """Payloads in this format that hold `changes` in place of the message's own.
 
         With `conceal`, copies of hidden values outside the rows are removed too.

@@ -5,7 +5,7 @@ from typing import Final
 import msgspec
 from msgspec import Raw
 
-from cdc_sieve.events.decoding import NULL, JsonText, encode, members, parse, raw
+from cdc_sieve.events.decoding import NULL, encode, members, parse, raw
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.formats import Format
@@ -43,11 +43,11 @@ class FlatEvent(Event):
         row = Raw(self.payload)
         return [Change(self.op, row, None) if self.op is DELETE else Change(self.op, None, row)]
 
-    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[JsonText]:
+    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
         change = changes[0]
         row = change.new or change.old or NULL
         if change.op is self.op:
-            return [self.payload if row == Raw(self.payload) else row]
+            return [bytes(row)]
         fields = members(row)
         deleted = fields.get("__deleted")
         if deleted is None:

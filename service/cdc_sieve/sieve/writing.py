@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from cdc_sieve.events.decoding import JsonText, members, raw
+from cdc_sieve.events.decoding import members, raw
 from cdc_sieve.events.errors import FieldError, RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.flat import is_added_field
@@ -45,14 +45,14 @@ class Writer:
             self._excuse(failures, record)
         if self._rows_alone:
             return [_row_alone(change, record) for change in changes], len(failures)
-        payloads: list[JsonText] = [event.payload]
+        payloads = [event.payload]
         if not untouched or self._hiding is not None:
             payloads = event.rebuild(changes, self._conceal)
         schema = self._output_schema(record, event, changes, failures)
-        if schema is event.schema and len(payloads) == 1 and payloads[0] == event.payload:
+        if schema is event.schema and payloads == [event.payload]:
             return [record.value], 0
         values: list[bytes | None] = [
-            bytes(text) if schema is None else schema.wrap(text) for text in payloads
+            text if schema is None else schema.wrap(text) for text in payloads
         ]
         return values, len(failures)
 
