@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
@@ -65,6 +64,7 @@ class _Run:
         self._streams = streams
         self._lines = lines
         self._explains = explains
+        self._pending: list[bytes] = []
         self._numbers: list[int] = []
         self._sources: list[KcatLine] = []
         self._records: list[Record] = []
@@ -76,7 +76,15 @@ class _Run:
                     self._add(trimmed(line))
                     self.number += 1
             finally:
-                self._flush()
+                try:
+                    self._sift()
+                finally:
+                    self._print()
+
+    def _print(self) -> None:
+        sys.stdout.buffer.write(b"".join(self._pending))
+        sys.stdout.buffer.flush()
+        self._pending.clear()
 
     def _add(self, line: bytes) -> None:
         if not line:
@@ -85,12 +93,12 @@ class _Run:
         if self._sources:
             previous = self._sources[-1]
             if previous.topic != source.topic or previous.partition != source.partition:
-                self._flush()
+                self._sift()
         self._numbers.append(self.number)
         self._sources.append(source)
         self._records.append(record)
 
-    def _flush(self) -> None:
+    def _sift(self) -> None:
         """Sift the records gathered from one partition."""
         numbers, sources, records = self._numbers, self._sources, self._records
         if not records:
@@ -106,10 +114,10 @@ class _Run:
             ]
         else:
             output = self._output(sources, records, sifted.decisions)
-        sys.stdout.buffer.write(b"\n".join([*output, b""]))
-        sys.stdout.buffer.flush()
-        for text in _notice_lines(sifted.notices, records, numbers):
-            print(printable(text), file=sys.stderr)
+        output.append(b"")
+        self._pending.append(b"\n".join(output))
+        if sifted.notices:
+            _print_notices(sifted.notices, records, numbers)
         if sifted.halt is not None:
             self.number = numbers[len(sifted.decisions)]
             offset, cause, fix = sifted.halt
@@ -129,10 +137,8 @@ class _Run:
         ]
 
 
-def _notice_lines(
-    notices: list[Notice], records: list[Record], numbers: list[int]
-) -> Iterator[str]:
-    if notices:
-        number_at = {record.offset: number for record, number in zip(records, numbers, strict=True)}
-        for event, table, offset, text in notices:
-            yield f"line {number_at[offset]}: {table}: {event.replace('_', ' ')}: {text}"
+def _print_notices(notices: list[Notice], records: list[Record], numbers: list[int]) -> None:
+    number_at = {record.offset: number for record, number in zip(records, numbers, strict=True)}
+    for event, table, offset, text in notices:
+        line = f"line {number_at[offset]}: {table}: {event.replace('_', ' ')}: {text}"
+        print(printable(line), file=sys.stderr)

@@ -20,6 +20,8 @@ _OPENING: Final = b'{"schema":'
 _PAYLOAD: Final = b',"payload":'
 _NO_SCHEMA: Final = b'{"payload":'
 _MAY_BE_WRAPPED: Final = re.compile(rb'\s*\{\s*"(?:schema|payload)"')
+# A schema ends with its name, so its length and this much of its end nearly tell it from others.
+_TAIL_BYTES: Final = 96
 _QUOTE: Final = 34
 _LETTER_P: Final = 112
 _LETTER_S: Final = 115
@@ -76,7 +78,7 @@ class Unwrapper:
 
     def __init__(self, holds_row: bool) -> None:
         self._holds_row = holds_row
-        self._known: dict[bytes, Schema] = {}
+        self._known: dict[tuple[int, bytes], list[Schema]] = {}
         self._known_bytes = 0
         self._latest: Schema | None = None
 
@@ -87,7 +89,7 @@ class Unwrapper:
                 return None, value
         schema = self._latest
         if schema is None or not value.startswith(schema.prefix):
-            schema = self._known.get(value[: value.rfind(_PAYLOAD) + len(_PAYLOAD)])
+            schema = self._find(value, value.rfind(_PAYLOAD) + len(_PAYLOAD))
         if schema is None or schema.prefix == _NO_SCHEMA or not value.endswith(b"}"):
             return self._parse(value.removeprefix(codecs.BOM_UTF8))
         self._latest = schema
@@ -108,14 +110,26 @@ class Unwrapper:
             prefix = _NO_SCHEMA
         return self._remember(prefix), bytes(wrapper.payload)
 
+    def _find(self, value: bytes, size: int) -> Schema | None:
+        """The known schema that is `value[:size]`. Hashing all of it would be slow."""
+        for schema in self._known.get(_signature(value, size), ()):
+            if value.startswith(schema.prefix):
+                return schema
+        return None
+
     def _remember(self, prefix: bytes) -> Schema:
-        schema = self._known.get(prefix)
+        schema = self._find(prefix, len(prefix))
         if schema is None:
+            if self._known_bytes > SCHEMA_CACHE_BYTES:
+                self._known, self._known_bytes = {}, 0
             self._known_bytes += len(prefix)
-            while self._known and self._known_bytes > SCHEMA_CACHE_BYTES:
-                self._known_bytes -= len(self._known.pop(next(iter(self._known))).prefix)
-            schema = self._known[prefix] = Schema(prefix, self._holds_row)
+            schema = Schema(prefix, self._holds_row)
+            self._known.setdefault(_signature(prefix, len(prefix)), []).append(schema)
         return schema
+
+
+def _signature(value: bytes, size: int) -> tuple[int, bytes]:
+    return size, value[max(size - _TAIL_BYTES, 0) : size]
 
 
 def nullable(field: FieldSchema) -> FieldSchema:
