@@ -88,7 +88,7 @@ class RowEvent(Event):
         """Returns whether that changed the envelope."""
         if row == self._row(envelope.get(name, NULL)):
             return False
-        is_document = self.origin.connector == MONGODB
+        is_document = self.origin.connector == MONGODB and not is_object(envelope.get(name))
         envelope[name] = NULL if row is None else document_text(row) if is_document else row
         return True
 
