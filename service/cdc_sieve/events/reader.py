@@ -4,6 +4,7 @@ from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import TOMBSTONE_EVENT, Event, Origin
 from cdc_sieve.events.limits import MAX_RECORD_BYTES, TABLES_REMEMBERED
 from cdc_sieve.events.record import Record
+from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.shapes import refuse_binary
 from cdc_sieve.events.wrapper import Schema, Unwrapper
 
@@ -34,7 +35,4 @@ class Reader:
         raise NotImplementedError
 
     def remember(self, names: object, origin: Origin) -> Origin:
-        if len(self.origins) >= TABLES_REMEMBERED:
-            self.origins.clear()
-        self.origins[names] = origin
-        return origin
+        return remember(self.origins, names, origin, TABLES_REMEMBERED)

@@ -1,13 +1,14 @@
 """Decides a table's records on all of its routes at once, so that one halt stops them all."""
 
 from collections.abc import Mapping
-from typing import Any, Final
+from typing import Final
 
 from cdc_sieve.events.errors import RecordError
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.keys import is_part_of_key_change
 from cdc_sieve.events.operations import UNKNOWN, Op
 from cdc_sieve.events.record import Record
+from cdc_sieve.events.remembering import remember
 from cdc_sieve.sieve.dead_letters import OutputRefusedError
 from cdc_sieve.sieve.decisions import Decision, Fate, Outcome, Write
 from cdc_sieve.sieve.route import RouteSieve
@@ -80,7 +81,7 @@ class Plan:
         ruling = self._shared.get(identity)
         if ruling is None:
             ruling = Ruling(self, verdicts, self._combine(op, size, verdicts))
-            _remember(self._shared, identity, ruling)
+            remember(self._shared, identity, ruling, _COMBINATIONS_KEPT)
         return ruling
 
     def follow(
@@ -138,16 +139,8 @@ class Plan:
         if outcome is None:
             by_route = tuple(zip([route.name for route in self._routes], fates, strict=True))
             outcome = Outcome(self.table.label, op, by_route, key_only_deletes, fields_nulled)
-            _remember(self._outcomes, identity, outcome)
+            remember(self._outcomes, identity, outcome, _COMBINATIONS_KEPT)
         return outcome
-
-
-def _remember(
-    known: dict[tuple[object, ...], Any], identity: tuple[object, ...], it: object
-) -> None:
-    if len(known) >= _COMBINATIONS_KEPT:
-        known.clear()
-    known[identity] = it
 
 
 def _heeding(

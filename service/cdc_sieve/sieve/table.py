@@ -10,6 +10,7 @@ from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.keys import KeyReader
+from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.rules.diagnostics import nearest
 from cdc_sieve.rules.model import TableRules
@@ -97,7 +98,5 @@ class PerLayout(Generic[T]):
         layout = event.layout()
         known = self._known.get(layout)
         if known is None:
-            if len(self._known) >= _LAYOUTS_KEPT:
-                self._known.clear()
-            known = self._known[layout] = self._work_out(event)
+            known = remember(self._known, layout, self._work_out(event), _LAYOUTS_KEPT)
         return known

@@ -8,6 +8,7 @@ from cdc_sieve.events.keys import KeyReader, connector_in_headers
 from cdc_sieve.events.limits import TABLES_REMEMBERED
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
+from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.tables import TableName, as_spelt_in_topics, table_in_topic
 from cdc_sieve.rules.ruleset import Rules
 from cdc_sieve.sieve.plan import Plan
@@ -38,9 +39,8 @@ class TopicPlans:
         name = origin.table
         if origin is UNNAMED or (name is not None and name.partial):
             return self._plan_by_topic(origin, record)
-        if len(self._by_origin) >= TABLES_REMEMBERED:
-            self._by_origin.clear()
-        plan = self._by_origin[origin] = self._plan(name, origin.connector, record)
+        plan = self._plan(name, origin.connector, record)
+        remember(self._by_origin, origin, plan, TABLES_REMEMBERED)
         topic = self._topic_of(record)
         if name is not None and _is_topic_of(topic, name):
             # Records that name no table now go where the events of their topic go.
@@ -68,10 +68,9 @@ class TopicPlans:
         topic = self._topic_of(record)
         plan = self._by_topic.get((topic, origin))
         if plan is None:
-            if len(self._by_topic) >= TABLES_REMEMBERED:
-                self._by_topic.clear()
             name = _completed(origin.table, table_in_topic(topic))
-            plan = self._by_topic[topic, origin] = self._plan(name, None, record)
+            plan = self._plan(name, None, record)
+            remember(self._by_topic, (topic, origin), plan, TABLES_REMEMBERED)
         return plan
 
     def _topic_of(self, record: Record) -> str:
