@@ -20,6 +20,7 @@ PER_RECORD = [
     "sieve: decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",
     "sql: comparison expressions logic",
+    "worker: ages",
 ]
 CHOICE = os.environ.get("CDC_SIEVE_COMPILE")
 

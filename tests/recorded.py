@@ -5,7 +5,7 @@ import lzma
 from functools import cache
 from pathlib import Path
 
-from cdc_sieve.events.record import Record, encode_headers
+from cdc_sieve.events.record import encode_headers, record_of
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -38,4 +38,4 @@ def as_record(line):
     flat = [as_bytes(part) for part in line.get("headers", [])]
     headers = encode_headers(list(zip(flat[::2], flat[1::2], strict=True)))
     key, value = as_bytes(line["key"]), as_bytes(line["payload"])
-    return Record(key, value, headers, line["ts"], line["offset"])
+    return record_of(key, value, headers, line["ts"], line["offset"])

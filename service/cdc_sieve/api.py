@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from cdc_sieve.events.errors import RulesMismatchError
-from cdc_sieve.events.record import Record, decode_headers, encode_headers
+from cdc_sieve.events.record import Record, decode_headers, encode_headers, record_of
 from cdc_sieve.rules.diagnostics import RulesError
 from cdc_sieve.rules.loading import load_rules, read_rules
 from cdc_sieve.sieve.sifting import Sieve
@@ -50,7 +50,9 @@ class Filter:
     def apply(self, message: Message) -> list[Message]:
         """What to produce, in order, dead letters and side outputs included."""
         headers = encode_headers([(name.encode(), value) for name, value in message.headers])
-        record = Record(message.key, message.value, headers, message.timestamp_ms, message.offset)
+        record = record_of(
+            message.key, message.value, headers, message.timestamp_ms, message.offset
+        )
         sifted = self._streams.feed(message.topic, message.partition, [record])
         if sifted.halt is not None:
             raise HaltError(f"{sifted.halt.cause}. Fix: {sifted.halt.fix}")

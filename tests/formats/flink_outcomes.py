@@ -17,7 +17,7 @@ from cdc_sieve.events.columns.temporal import date_text, time_text, timestamp_te
 from cdc_sieve.events.columns.types import TEMPORAL_KINDS, Kind
 from cdc_sieve.events.errors import FieldError
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.record import Record
+from cdc_sieve.events.record import record_of
 from cdc_sieve.rules.diagnostics import RulesError
 from tests.formats.outputs import decode, sieve_for, written
 from tests.recorded import as_bytes
@@ -50,7 +50,7 @@ def sift(case, options):
         sieve = sieve_for(json.dumps(rules, ensure_ascii=False))
     except RulesError:
         return None
-    records = [Record(b'{"id":41}', as_bytes(case["input"]))]
+    records = [record_of(b'{"id":41}', as_bytes(case["input"]))]
     sifted = sieve.sift("in", 0, records)
     return None if sifted.halt else [record.value for record in written(records, sifted)]
 

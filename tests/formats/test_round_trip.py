@@ -9,7 +9,7 @@ from fractions import Fraction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cdc_sieve.events.record import Record
+from cdc_sieve.events.record import record_of
 from tests.formats.outputs import decode, sieve_for, written
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -164,7 +164,7 @@ def test_rewriting_keeps_every_value(table, options, data):
         "schema": {"type": "struct", "fields": [table.schema | {"field": "after"}]},
         "payload": {"after": row, "source": {"db": "shop", "table": "t"}, "op": "c"},
     }
-    records = [Record(b"1", json.dumps(event).encode())]
+    records = [record_of(b"1", json.dumps(event).encode())]
 
     sifted = sieve_for(json.dumps({"defaults": options})).sift("shop.t", 0, records)
 

@@ -2,7 +2,7 @@ from aiokafka.record.default_records import DefaultRecordBatch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cdc_sieve.events.record import Record, encode_headers
+from cdc_sieve.events.record import encode_headers, record_of
 from cdc_sieve.kafka.packing import Packer, most_bytes, size_alone
 from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES
 from tests.kafka.batches import ROWS, as_row
@@ -12,7 +12,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
 def as_records(rows):
     return [
-        Record(key, value, encode_headers([(n.encode(), v) for n, v in headers]), timestamp_ms)
+        record_of(key, value, encode_headers([(n.encode(), v) for n, v in headers]), timestamp_ms)
         for timestamp_ms, key, value, headers in rows
     ]
 

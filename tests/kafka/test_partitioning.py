@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cdc_sieve.events.operations import Op
-from cdc_sieve.events.record import Record
+from cdc_sieve.events.record import record_of
 from cdc_sieve.kafka.partitioning import Load, Output, Sorting, looks_hashed, murmur2
 from cdc_sieve.sieve.decisions import Decision, Outcome, Write
 
@@ -34,30 +34,33 @@ def test_keys_hash_as_in_aiokafkas_port_of_javas_partitioner(key):
 
 
 def test_the_partition_is_kept_unless_the_counts_differ():
-    records, writes = [Record(b"a", b"", offset=0), Record(None, b"", offset=1)], (Write("out"),)
+    records, writes = (
+        [record_of(b"a", b"", offset=0), record_of(None, b"", offset=1)],
+        (Write("out"),),
+    )
     assert batches(records, writes) == {3: [[0, 1]]}
     assert batches(records, writes, partitions=2) == {murmur2(b"a") % 2: [[0]], 1: [[1]]}
 
 
 def test_a_key_in_another_partition_than_its_hash_gives_is_noticed():
-    records, home = [Record(None, b""), Record(b"a", b"")], murmur2(b"a") % 5
+    records, home = [record_of(None, b""), record_of(b"a", b"")], murmur2(b"a") % 5
     assert [n for n in range(5) if looks_hashed(records, n, 5)] == [home]
 
 
 def test_batches_are_cut_at_the_outputs_limit():
-    records = [Record(b"a", b"x" * 400, offset=offset) for offset in range(5)]
+    records = [record_of(b"a", b"x" * 400, offset=offset) for offset in range(5)]
     assert batches(records, (Write("out"),)) == {3: [[0, 1], [2, 3], [4]]}
 
 
 def test_writes_that_an_earlier_try_made_are_counted_but_not_repeated():
-    records = [Record(b"a", b"", offset=offset) for offset in range(3)]
+    records = [record_of(b"a", b"", offset=offset) for offset in range(3)]
     arguments = records, (Write("out"), Write("out")), 4, {"out": array("q", [0, 0, 1])}
     assert batches(*arguments) == {3: [[1, 2, 2]]}
     assert sort_and_load(*arguments)[1].outcomes == {OUTCOME: 3}
 
 
 def test_unknown_outputs_and_large_records_are_pointed_out():
-    records = [Record(b"a", b"small", offset=5), Record(b"a", b"x" * 1000, offset=6)]
+    records = [record_of(b"a", b"small", offset=5), record_of(b"a", b"x" * 1000, offset=6)]
     writes = Write("out"), Write("new")
     sorting, _ = sort_and_load(records, writes)
     assert sorting.unknown == {"new": (5, writes[1])}

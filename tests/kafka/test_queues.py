@@ -1,4 +1,4 @@
-from cdc_sieve.events.record import Record
+from cdc_sieve.events.record import record_of
 from cdc_sieve.kafka.packing import BATCH_BYTES, Packer
 from cdc_sieve.kafka.queues import Parcel, Queue
 
@@ -8,7 +8,7 @@ def queue_of(*counts, size=100):
     queue, settled = Queue("out", 0), []
     for count in counts:
         packer = Packer(BATCH_BYTES)
-        packer.add([Record(b"key", b"x" * size, offset=offset) for offset in range(count)], 0)
+        packer.add([record_of(b"key", b"x" * size, offset=offset) for offset in range(count)], 0)
         queue.parcels[Parcel(queue, packer, settled.append)] = None
     return queue, settled
 

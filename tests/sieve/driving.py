@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import groupby, pairwise
 
-from cdc_sieve.events.record import Record, decode_headers, encode_headers
+from cdc_sieve.events.record import Record, decode_headers, encode_headers, record_of
 from cdc_sieve.rules.loading import load_rules
 from cdc_sieve.sieve.sifting import Sieve
 from tests.recorded import as_record, capture
@@ -113,7 +113,7 @@ def record(value, key=None, headers=None):
         return part if as_is else json.dumps(part, separators=(",", ":")).encode()
 
     pairs = [(name.encode(), text.encode()) for name, text in (headers or {}).items()]
-    return Record(encoded(key), encoded(value), encode_headers(pairs), 1000)
+    return record_of(encoded(key), encoded(value), encode_headers(pairs), 1000)
 
 
 def change(op, before=None, after=None, connector="postgresql", keyed=True, headers=None, **source):

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from cdc_sieve.events.limits import MAX_RECORD_BYTES
+from cdc_sieve.events.record import record_of
 from tests.recorded import as_record, capture
 from tests.sieve.driving import (
     TOPIC,
@@ -204,7 +205,7 @@ def test_damaged_events_never_crash_or_vanish_uncounted(stream, format):
         sample = rng.choice(samples or canal_sample())
         broken = sample.with_value(damaged(sample.value, rng))
         if broken.key and rng.random() < 0.1:
-            broken.key = damaged(broken.key, rng)
+            broken = record_of(damaged(broken.key, rng), broken.value, broken.headers)
         sifted = sieve.sift(TOPIC, 0, [broken])
         assert len(sifted.decisions) + (sifted.halt is not None) == 1
         for decision in sifted.decisions:

@@ -10,7 +10,7 @@ import msgspec
 
 from cdc_sieve.cli.kcat import KcatLine
 from cdc_sieve.events.limits import MAX_RECORD_BYTES
-from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers, encode_headers
+from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers, encode_headers, record_of
 
 _CHUNK_BYTES: Final = 1 << 18
 # kcat escapes the value's quotes and backslashes, which can double its length.
@@ -54,10 +54,13 @@ class ValueLines:
         self._place = KcatLine(topic=topic, partition=0, payload=None)
 
     def read(self, line: bytes, number: int) -> tuple[KcatLine, Record]:
-        return self._place, Record(None, None if line == b"null" else line, NO_HEADERS, -1, number)
+        return self._place, record_of(
+            None, None if line == b"null" else line, NO_HEADERS, -1, number
+        )
 
     def write(self, source: KcatLine, topic: str, record: Record) -> bytes:
-        return b"null" if record.value is None else record.value
+        value = record.value
+        return b"null" if value is None else value
 
 
 class KcatLines:
@@ -77,7 +80,7 @@ class KcatLines:
             source.topic = self._topic
         source.partition = max(source.partition, 0)
         key = source.key if isinstance(source.key, str) else None
-        return source, Record(
+        return source, record_of(
             _as_bytes(key),
             _as_bytes(source.payload),
             _wire_headers(source.headers),

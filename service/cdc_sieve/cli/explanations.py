@@ -32,7 +32,7 @@ def explain(decision: Decision) -> Iterator[str]:
     writes = [
         write.topic
         if write.record is None or write.is_log
-        else f"{write.topic} ({'tombstone' if write.record.value is None else 'rewritten'})"
+        else f"{write.topic} ({'rewritten' if write.record.has_value else 'tombstone'})"
         for write in decision.writes
     ]
     yield f"{last} -> {', '.join(writes)}" if writes else last

@@ -1,7 +1,9 @@
-"""One Kafka record, with its headers left encoded until a rule asks for them."""
+"""One Kafka record, left as Kafka encodes it. A part is cut out only when a rule asks for it."""
 
 from collections.abc import Sequence
 from typing import Final
+
+from mypy_extensions import i64, mypyc_attr
 
 from cdc_sieve.events.varint import decode_varint, encode_varint
 
@@ -9,38 +11,86 @@ Header = tuple[bytes, bytes | None]
 
 NO_HEADERS: Final = b"\x00"
 
+_NULL: Final = encode_varint(-1)
 
+
+@mypyc_attr(acyclic=True)
 class Record:
-    """`headers` is Kafka's wire form, count included; `offset` is always the input's."""
+    """The key, value and headers in `data[start:end]`. Raises IndexError if they overrun it.
 
-    __slots__ = ("headers", "key", "offset", "timestamp_ms", "value")
+    `offset` is always the input's.
+    """
 
-    def __init__(
-        self,
-        key: bytes | None,
-        value: bytes | None,
-        headers: bytes = NO_HEADERS,
-        timestamp_ms: int = -1,
-        offset: int = 0,
-    ) -> None:
-        self.key = key
-        self.value = value
-        self.headers = headers
+    __slots__ = (
+        "_data", "_end", "_key_at", "_key_end", "_start", "_value_at", "_value_end", "has_key",
+        "has_value", "offset", "timestamp_ms",
+    )  # fmt: skip
+
+    def __init__(self, data: bytes, start: i64, end: i64, timestamp_ms: int, offset: int) -> None:
+        key_size, key_at = decode_varint(data, start)
+        key_end = key_at + max(key_size, 0)
+        value_size, value_at = decode_varint(data, key_end)
+        if key_size >= end - key_at or max(value_size, 0) >= end - value_at:
+            raise IndexError("the record is cut short")
+        self._data = data
+        self._start = start
+        self._key_at = key_at
+        self._key_end = key_end
+        self._value_at = value_at
+        self._value_end = value_at + max(value_size, 0)
+        self._end = end
+        self.has_key = key_size >= 0
+        self.has_value = value_size >= 0
         self.timestamp_ms = timestamp_ms
         self.offset = offset
 
-    def with_value(self, value: bytes | None) -> "Record":
-        return Record(self.key, value, self.headers, self.timestamp_ms, self.offset)
+    @property
+    def key(self) -> bytes | None:
+        return self._data[self._key_at : self._key_end] if self.has_key else None
 
-    def with_headers(self, headers: Sequence[Header]) -> "Record":
-        return Record(self.key, self.value, encode_headers(headers), self.timestamp_ms, self.offset)
+    @property
+    def value(self) -> bytes | None:
+        return self._data[self._value_at : self._value_end] if self.has_value else None
+
+    @property
+    def headers(self) -> bytes:
+        """In Kafka's wire form, count included."""
+        return self._data[self._value_end : self._end]
+
+    @property
+    def encoded(self) -> bytes:
+        return self._data[self._start : self._end]
+
+    @property
+    def size(self) -> i64:
+        return self._end - self._start
+
+    def with_value(self, value: bytes | None) -> "Record":
+        return record_of(self.key, value, self.headers, self.timestamp_ms, self.offset)
+
+    def with_headers(self, headers: bytes) -> "Record":
+        return record_of(self.key, self.value, headers, self.timestamp_ms, self.offset)
+
+
+def record_of(
+    key: bytes | None,
+    value: bytes | None,
+    headers: bytes = NO_HEADERS,
+    timestamp_ms: int = -1,
+    offset: int = 0,
+) -> Record:
+    data = b"".join((_size_of(key), key or b"", _size_of(value), value or b"", headers))
+    return Record(data, 0, len(data), timestamp_ms, offset)
+
+
+def _size_of(part: bytes | None) -> bytes:
+    return _NULL if part is None else encode_varint(len(part))
 
 
 def encode_headers(headers: Sequence[Header]) -> bytes:
     parts = [encode_varint(len(headers))]
     for name, value in headers:
-        size = -1 if value is None else len(value)
-        parts += (encode_varint(len(name)), name, encode_varint(size), value or b"")
+        parts += (_size_of(name), name, _size_of(value), value or b"")
     return b"".join(parts)
 
 

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import i64
+
 
 def _spell(number: int) -> bytes:
     rest = number << 1 if number >= 0 else ~(number << 1)
@@ -21,14 +23,18 @@ def encode_varint(number: int) -> bytes:
     return _SMALL[number] if 0 <= number < _TWO_BYTE_LIMIT else _spell(number)
 
 
-def decode_varint(data: bytes, position: int) -> tuple[int, int]:
+def decode_varint(data: bytes, position: i64) -> tuple[i64, i64]:
     """Return the number at `position` and the position after it; IndexError if cut off."""
-    zigzag = shift = 0
-    while shift < 70:
-        digit = data[position]
+    digit: i64 = data[position]
+    # The sign is kept apart, so that the rest fits a signed machine word.
+    sign = -(digit & 1)
+    number = (digit & 0x7F) >> 1
+    shift: i64 = 6
+    while digit > 0x7F:
+        if shift > 62:
+            raise IndexError("varint longer than ten bytes")
         position += 1
-        zigzag |= (digit & 0x7F) << shift
-        if digit < 0x80:
-            return (zigzag >> 1) ^ -(zigzag & 1), position
+        digit = data[position]
+        number |= (digit & 0x7F) << shift
         shift += 7
-    raise IndexError("varint longer than ten bytes")
+    return number ^ sign, position + 1

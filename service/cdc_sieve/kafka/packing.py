@@ -4,6 +4,9 @@ from struct import Struct
 from typing import Final
 
 from fastcrc import crc32
+from librt.strings import BytesWriter
+from librt.vecs import append, vec
+from mypy_extensions import i64
 
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.varint import encode_varint
@@ -13,19 +16,36 @@ from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES, Unpacker
 BATCH_BYTES: Final = 1_000_000
 """Within the limit that a topic has by default."""
 
-_MOST_RECORD_OVERHEAD: Final = 31
-"""The length, attributes, two deltas and two sizes of a record, each at its longest."""
+_MOST_RECORD_OVERHEAD: Final = 21
+"""The length, attributes and two deltas of a record, each at its longest."""
 
-_NULL: Final = encode_varint(-1)
 _UNCHECKED_HEADER: Final = Struct(">qiibI")
 _CHECKED_HEADER: Final = Struct(">hiqqqhii")
 
 
+class _Scratch:
+    """One buffer serves every batch, as growing a new one would copy each record again."""
+
+    def __init__(self) -> None:
+        self._writer = BytesWriter()
+
+    def start(self) -> BytesWriter:
+        self._writer.truncate(0)
+        return self._writer
+
+    def finish(self) -> bytes:
+        written = self._writer.getvalue()
+        if len(written) > BATCH_BYTES:
+            self._writer = BytesWriter()  # The old one would keep its memory.
+        return written
+
+
+_SCRATCH: Final = _Scratch()
+
+
 def most_bytes(record: Record) -> int:
     """No less than the record takes in an uncompressed batch."""
-    key, value = record.key, record.value
-    size = _MOST_RECORD_OVERHEAD + len(record.headers)
-    return size + (0 if key is None else len(key)) + (0 if value is None else len(value))
+    return _MOST_RECORD_OVERHEAD + record.size
 
 
 class Packer:
@@ -43,45 +63,38 @@ class Packer:
         self._max_bytes = max_bytes
         self._runs: list[bytes] = []
         self._first_timestamp_ms = self._last_timestamp_ms = -1
-        self.offsets: list[int] = []
+        self.offsets = vec[i64]()
         self.count = 0
         self.size = BATCH_HEADER_BYTES
 
     def add(self, records: list[Record], start: int) -> int:
         """Add as many of `records[start:]` as fit, and return how many that is."""
-        pieces: list[bytes] = []
+        writer, offsets = _SCRATCH.start(), self.offsets
         count, room = self.count, self._max_bytes - self.size
         if count == 0:
             self._first_timestamp_ms = records[start].timestamp_ms
-        timestamp_ms, lead = -2, b""
+        timestamp_ms, timestamp_delta = self._first_timestamp_ms, encode_varint(0)
         for index in range(start, len(records)):
             record = records[index]
-            key, value = record.key, record.value
             if record.timestamp_ms != timestamp_ms:
                 timestamp_ms = record.timestamp_ms
-                lead = b"\x00" + encode_varint(timestamp_ms - self._first_timestamp_ms)
+                timestamp_delta = encode_varint(timestamp_ms - self._first_timestamp_ms)
             offset_delta = encode_varint(count)
-            key_size = _NULL if key is None else encode_varint(len(key))
-            value_size = _NULL if value is None else encode_varint(len(value))
-            key, value = key or b"", value or b""
-            size = len(lead) + len(offset_delta) + len(key_size) + len(value_size)
-            size += len(key) + len(value) + len(record.headers)
+            size = 1 + len(timestamp_delta) + len(offset_delta) + record.size
             length = encode_varint(size)
             if count and len(length) + size > room:
                 break
-            pieces.append(length)
-            pieces.append(lead)
-            pieces.append(offset_delta)
-            pieces.append(key_size)
-            pieces.append(key)
-            pieces.append(value_size)
-            pieces.append(value)
-            pieces.append(record.headers)
-            self.offsets.append(record.offset)
+            writer.write(length)
+            writer.append(0)  # Kafka defines no attribute of a record.
+            writer.write(timestamp_delta)
+            writer.write(offset_delta)
+            writer.write(record.encoded)
+            offsets = append(offsets, record.offset)
             self._last_timestamp_ms = max(self._last_timestamp_ms, timestamp_ms)
             room -= len(length) + size
             count += 1
-        self._runs.append(b"".join(pieces))
+        self._runs.append(_SCRATCH.finish())
+        self.offsets = offsets
         added = count - self.count
         self.count, self.size = count, self._max_bytes - room
         return added

@@ -1,20 +1,20 @@
 """Sorts the sieve's writes by output partition, packs them, and counts its outcomes."""
 
 from array import array
-from typing import TYPE_CHECKING, Final
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
 
 from cdc_sieve.events.record import Record
 from cdc_sieve.kafka.packing import BATCH_BYTES, Packer, most_bytes
 from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES
 from cdc_sieve.sieve.decisions import Decision, Outcome, Write
 
-if TYPE_CHECKING:
-    from mypy_extensions import i64
-
 _MIX: Final = 0x5BD1E995
 _LOW_32: Final = 0xFFFFFFFF
 _SAMPLED_KEYS: Final = 16
-_RECORD_BYTES: Final = 80
+_RECORD_BYTES: Final = 32
 _PACKER_BYTES: Final = 1000
 """Roughly what Python spends on a record and on a batch, besides its bytes."""
 
@@ -43,7 +43,8 @@ def murmur2(key: bytes) -> int:
 def looks_hashed(records: list[Record], partition: int, partitions: int) -> bool:
     """Whether the last few keys are where Java's producer puts them among that many partitions."""
     for record in records[-_SAMPLED_KEYS:]:
-        if record.key is not None and murmur2(record.key) % partitions != partition:
+        key = record.key
+        if key is not None and murmur2(key) % partitions != partition:
             return False
     return True
 
@@ -73,8 +74,8 @@ class Share:
 
     def add(self, record: Record) -> bool:
         """Returns whether it is sure to fit the topic."""
-        key = record.key
-        if self._keeps_partition or key is None:
+        key = None if self._keeps_partition else record.key
+        if key is None:
             self._own.append(record)
         else:
             partition = murmur2(key) % self._partitions
@@ -135,25 +136,42 @@ class Sorting:
         return share
 
 
+class _Tally:
+    """Counts in place, where a number in a dictionary would be a new object each time."""
+
+    __slots__ = ("count",)
+
+    def __init__(self) -> None:
+        self.count = 0
+
+
 class Load:
     """What some slices of an input partition come to: packed batches, and counts for metrics."""
 
-    __slots__ = ("memory_bytes", "outcomes", "packers", "timestamps_ms")
+    __slots__ = ("_tallies", "memory_bytes", "packers", "timestamps_ms")
 
     def __init__(self) -> None:
         self.packers: dict[tuple[str, int], list[Packer]] = {}
-        self.outcomes: dict[Outcome, int] = {}
-        self.timestamps_ms: list[int] = []
+        self._tallies: dict[Outcome, _Tally] = {}
+        self.timestamps_ms = vec[i64]()
         self.memory_bytes = 0
 
+    @property
+    def outcomes(self) -> dict[Outcome, int]:
+        return {outcome: tally.count for outcome, tally in self._tallies.items()}
+
     def add(self, records: list[Record], decisions: list[Decision], sorting: Sorting) -> None:
-        outcomes, timestamps_ms = self.outcomes, self.timestamps_ms
+        tallies, timestamps_ms = self._tallies, self.timestamps_ms
         for index in range(len(decisions)):
             decision = decisions[index]
             for outcome in decision.outcomes:
-                outcomes[outcome] = outcomes.get(outcome, 0) + 1
+                tally = tallies.get(outcome)
+                if tally is None:
+                    tally = tallies[outcome] = _Tally()
+                tally.count += 1
             if decision.writes:
-                timestamps_ms.append(records[index].timestamp_ms)
+                timestamps_ms = append(timestamps_ms, records[index].timestamp_ms)
+        self.timestamps_ms = timestamps_ms
         for topic, share in sorting.shares.items():
             for partition, bound in share.by_partition.items():
                 if bound:

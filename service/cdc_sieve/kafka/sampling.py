@@ -43,7 +43,7 @@ class Sampler:
         try:
             async for records in read_range(self._client, partition, start, end):
                 # This tombstone's delete was cut off, and it would be judged wrongly alone.
-                if records and records[0].offset == start > earliest and records[0].value is None:
+                if records and records[0].offset == start > earliest and not records[0].has_value:
                     del records[0]
                 yield records
         except errors.TopicAuthorizationFailedError:

@@ -1,15 +1,13 @@
 """Turns the record batches of a fetch into records, as a `read_committed` consumer sees them."""
 
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from fastcrc import crc32
+from mypy_extensions import i64
 
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.varint import decode_varint
 from cdc_sieve.kafka.compression import DamagedBatchError, decompress
-
-if TYPE_CHECKING:
-    from mypy_extensions import i64
 
 BATCH_HEADER_BYTES: Final = 61
 
@@ -27,17 +25,17 @@ _CONTROL: Final = 0x20
 _crc32c: Final = crc32.iscsi
 
 
-def _unsigned(data: bytes, at: "i64") -> "i64":
+def _unsigned(data: bytes, at: i64) -> i64:
     number: i64 = data[at]
     return ((number << 8 | data[at + 1]) << 8 | data[at + 2]) << 8 | data[at + 3]
 
 
-def _long(data: bytes, at: "i64") -> "i64":
+def _long(data: bytes, at: i64) -> i64:
     high = (_unsigned(data, at) ^ 0x80000000) - 0x80000000
     return high << 32 | _unsigned(data, at + 4)
 
 
-def _batch_end(data: bytes, start: "i64", end: "i64") -> "i64":
+def _batch_end(data: bytes, start: i64, end: i64) -> i64:
     """Where the batch at `start` ends, or -1 if the fetch cut it off."""
     if start + _LENGTH_END > end:
         return -1
@@ -45,7 +43,7 @@ def _batch_end(data: bytes, start: "i64", end: "i64") -> "i64":
     return batch_end if batch_end <= end else -1
 
 
-def _offset_after(data: bytes, start: "i64") -> "i64":
+def _offset_after(data: bytes, start: i64) -> i64:
     return _long(data, start) + _unsigned(data, start + 23) + 1
 
 
@@ -144,35 +142,28 @@ class Unpacker:
         return producer in self._aborting
 
     def _read_records(self, records: list[Record]) -> None:
-        body, cursor, body_end = self._body, self._cursor, self._body_end
-        base_offset, base_timestamp_ms = self._base_offset, self._base_timestamp_ms
-        next_offset = self.next_offset
+        body = self._body
+        cursor: i64 = self._cursor
+        body_end: i64 = self._body_end
+        base_offset: i64 = self._base_offset
+        base_timestamp_ms: i64 = self._base_timestamp_ms
+        next_offset: i64 = self.next_offset
         stop = min(body_end, cursor + SLICE_BYTES - self.slice_bytes)
-        room = SLICE_RECORDS - len(records)
-        while cursor < stop and room:
+        while cursor < stop and len(records) < SLICE_RECORDS:
             size, at = decode_varint(body, cursor)
+            if not 0 < size <= body_end - at:
+                raise IndexError
             cursor = at + size
             timestamp_delta, at = decode_varint(body, at + 1)
             offset_delta, at = decode_varint(body, at)
-            key_size, key_at = decode_varint(body, at)
-            key_end = key_at + max(key_size, 0)
-            value_size, value_at = decode_varint(body, key_end)
-            value_end = value_at + max(value_size, 0)
-            if not value_end < cursor <= body_end:
-                raise IndexError
+            offset = base_offset + offset_delta
             # The first batch of a fetch may begin before the offset that was asked for.
-            if base_offset + offset_delta >= next_offset:
-                records.append(
-                    Record(
-                        None if key_size < 0 else body[key_at:key_end],
-                        None if value_size < 0 else body[value_at:value_end],
-                        body[value_end:cursor],
-                        base_timestamp_ms + (0 if self._shares_timestamp else timestamp_delta),
-                        base_offset + offset_delta,
-                    )
+            if offset >= next_offset:
+                timestamp_ms = base_timestamp_ms + (
+                    0 if self._shares_timestamp else timestamp_delta
                 )
-                next_offset = base_offset + offset_delta + 1
-                room -= 1
+                records.append(Record(body, at, cursor, timestamp_ms, offset))
+                next_offset = offset + 1
         self.slice_bytes += cursor - self._cursor
         self._cursor = cursor
         if cursor == body_end:

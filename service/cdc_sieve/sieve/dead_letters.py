@@ -1,7 +1,7 @@
 """A failed record, with the headers that Kafka Connect gives its own dead letters."""
 
 from cdc_sieve.events.errors import FieldError, RecordError, UnreadableRecordError
-from cdc_sieve.events.record import Record, decode_headers
+from cdc_sieve.events.record import Record, decode_headers, encode_headers
 
 
 class OutputRefusedError(RecordError):
@@ -24,10 +24,9 @@ def dead_letter(record: Record, topic: str, partition: int, route: str, error: E
     }
     added = {f"__connect.errors.{name}": value for name, value in context.items()}
     added["sieve.route"] = route
-    return record.with_headers(
-        decode_headers(record.headers)
-        + [(name.encode(), str(value).encode()) for name, value in added.items()]
-    )
+    headers = decode_headers(record.headers)
+    headers += [(name.encode(), str(value).encode()) for name, value in added.items()]
+    return record.with_headers(encode_headers(headers))
 
 
 def _stage(error: Exception) -> str:

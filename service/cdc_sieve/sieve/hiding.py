@@ -96,8 +96,9 @@ class Hiding:
             self._check_key(record.key, row)
         if row and (changes[0].new is not None or self._shows_more_than_key(row, record.key)):
             self._check_names(event, tuple(row))
-        headers = self._shown_headers(record.headers, columns)
-        return Record(record.key, record.value, headers, record.timestamp_ms, record.offset)
+        headers = record.headers
+        shown = self._shown_headers(headers, columns)
+        return record if shown == headers else record.with_headers(shown)
 
     def _shows_more_than_key(self, row: Members, key: bytes | None) -> bool:
         """A delete may leave out the other columns, and then says nothing of which exist."""

@@ -8,7 +8,7 @@ from cdc_sieve.events.event import TOMBSTONE_EVENT, Change, Event
 from cdc_sieve.events.flat import OP_HEADER
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import DELETE, TRUNCATE, UPDATE, Op
-from cdc_sieve.events.record import Record, decode_headers, header_value
+from cdc_sieve.events.record import Record, decode_headers, encode_headers, header_value, record_of
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.dead_letters import dead_letter
 from cdc_sieve.sieve.decisions import DROPPED, Fate, Write
@@ -78,7 +78,7 @@ class RouteSieve:
             return self._drop_unplaceable(record, event)
         if self._as_it_is.by_operation:
             return self._as_it_is
-        if self._needs_schema and event.schema is None and record.value is not None:
+        if self._needs_schema and event.schema is None and record.has_value:
             raise UnreadableRecordError("the record has no schema, and `schema-include` is true")
         changes = event.changes()
         if not changes:
@@ -139,7 +139,7 @@ class RouteSieve:
         # now, because there is no telling whether one of its own will follow.
         made_tombstone = (
             last.op is DELETE
-            and record.key is not None
+            and record.has_key
             and (last.key_only or event.op is not DELETE or not writes)
         )
         if made_tombstone:
@@ -153,7 +153,7 @@ class RouteSieve:
     def _tombstone(self, delete: Record, event: Event, following: Record | None) -> Record:
         if event.op is DELETE and following is not None and is_tombstone_of(following, delete.key):
             own = self._cleared(following, TOMBSTONE_EVENT, [])
-            return Record(own.key, None, own.headers, own.timestamp_ms, delete.offset)
+            return record_of(own.key, None, own.headers, own.timestamp_ms, delete.offset)
         return delete.with_value(None)
 
     def _pass_rowless(self, topic: str, record: Record, event: Event) -> Verdict:
@@ -163,7 +163,7 @@ class RouteSieve:
             if event.op is not Op.TOMBSTONE:
                 return self._drop(record, event, (Fate.FORMAT,))
             require_key(record)
-        if not self._rewrites or (record.value is None and self._hiding is None):
+        if not self._rewrites or (not record.has_value and self._hiding is None):
             return self._as_it_is
         written = self._whole(self._writer, record, event)
         return Verdict(_FORWARDED, (Write(topic, written),))
@@ -209,14 +209,14 @@ class RouteSieve:
             return _DROPPED[fates[0]] if len(fates) == 1 else Verdict(fates)
         logged = self._whole(self._side_writer, record, event)
         reason = (b"sieve.reason", fates[0].encode())
-        logged = logged.with_headers([*decode_headers(logged.headers), reason])
+        logged = logged.with_headers(encode_headers([*decode_headers(logged.headers), reason]))
         return Verdict(fates, (Write(self._side_topic, logged, is_log=True),))
 
     def _whole(self, writer: Writer, record: Record, event: Event) -> Record:
         """The record with all of its rows, as one record."""
         changes = [] if self._hiding is None else event.changes()
         cleared = self._cleared(record, event, changes)
-        if record.value is None:
+        if not record.has_value:
             return cleared
         return cleared.with_value(writer.values(record, event, changes, True)[0][0])
 
@@ -225,7 +225,7 @@ class RouteSieve:
 
 
 def is_tombstone_of(record: Record, key: bytes | None) -> bool:
-    return record.value is None and record.key == key
+    return not record.has_value and record.key == key
 
 
 def _without_format(route: Route, input_format: Format) -> Route:
@@ -240,7 +240,8 @@ def _without_format(route: Route, input_format: Format) -> Route:
 
 
 def _with_op_header(record: Record, op: Op) -> Record:
-    headers = decode_headers(record.headers)
-    return record.with_headers(
-        [(name, op.encode() if name == OP_HEADER else value) for name, value in headers]
-    )
+    headers = [
+        (name, op.encode() if name == OP_HEADER else value)
+        for name, value in decode_headers(record.headers)
+    ]
+    return record.with_headers(encode_headers(headers))

@@ -108,7 +108,7 @@ class Sifter:
                 asyncio.get_running_loop().call_later(RETRY_SECONDS, lane.retry, epoch)
 
     def _must_ask_first(self, lane: Lane, records: list[Record], is_last: bool) -> bool:
-        if not lane.knows_carry and records[0].value is None:
+        if not lane.knows_carry and not records[0].has_value:
             self._crew.spawn(self._read_back(lane, lane.pause(), records[0].offset))
             return True
         partitions = self._outputs.partitions(lane.topic) if is_last and lane.looks_hashed else 0
