@@ -15,9 +15,10 @@ from setuptools.errors import BaseError, CCompilerError
 PER_RECORD = [
     "cli: apply event_lines",
     "events: canal debezium decoding event flat keys operations reader record varint wrapper",
+    "events: picking rows",
     "events/columns: decimals epochs reading scalar_writing scalars temporal writing",
     "kafka: packing partitioning unpacking",
-    "sieve: decisions plan route sifting table topic verdicts",
+    "sieve: combinations decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",
     "sql: comparison expressions logic",
     "worker: ages",

@@ -5,6 +5,7 @@ from typing import Final
 
 import msgspec
 from msgspec import Raw
+from mypy_extensions import mypyc_attr
 
 from cdc_sieve.events.columns.mysql import mysql_type
 from cdc_sieve.events.columns.types import ColumnType
@@ -22,8 +23,10 @@ from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Or
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import CanalHead
 from cdc_sieve.events.operations import CREATE, DELETE, READ, TRUNCATE, UPDATE, Op
+from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
+from cdc_sieve.events.rows import Row
 from cdc_sieve.events.shapes import apparent_format, wrong_format
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.events.wrapper import Schema
@@ -44,6 +47,7 @@ _decode_head: Final = msgspec.json.Decoder(CanalHead).decode
 _decode_type_names: Final = msgspec.json.Decoder(dict[str, str]).decode
 
 
+@mypyc_attr(acyclic=True)
 class CanalEvent(Event):
     __slots__ = ("_head", "_rows")
 
@@ -56,22 +60,17 @@ class CanalEvent(Event):
         head: CanalHead,
         rows: list[Raw],
     ) -> None:
-        super().__init__(op, origin, schema, payload)
-        self.size = len(rows) or 1
+        super().__init__(op, origin, schema, payload, len(rows))
         self._head = head
         self._rows = rows
 
-    def changes(self) -> list[Change]:
-        rows = enumerate(self._rows)
+    def change(self, index: int) -> Change:
+        row, olds = Row(self._rows[index]), self._head.old
         if self.op is DELETE:
-            return [Change(self.op, row, None, index) for index, row in rows]
-        return [Change(self.op, self._old_row(index), row, index) for index, row in rows]
-
-    def _old_row(self, index: int) -> Raw | None:
-        olds = self._head.old
+            return Change(self.op, row, None, index)
         if self.op is not UPDATE or not olds or olds[index] == NULL:
-            return None
-        return raw(members(self._rows[index]) | members(olds[index]))
+            return Change(self.op, None, row, index)
+        return Change(self.op, Row(None, row.fields() | members(olds[index])), row, index)
 
     def layout(self) -> object:
         return bytes(self._head.mysql_type)
@@ -99,10 +98,10 @@ class CanalEvent(Event):
         self, op: Op, run: list[Change], conceal: Conceal | None, has_old: bool
     ) -> Members:
         fields = {
-            "data": raw([change.new or change.old for change in run]),
+            "data": raw([_data_entry(change) for change in run]),
             "type": _TYPE_NAMES[op],
         }
-        if op is UPDATE and any(change.old for change in run):
+        if op is UPDATE and any(change.old is not None for change in run):
             fields["old"] = raw([self._old_entry(change, conceal) for change in run])
         elif has_old:
             fields["old"] = NULL
@@ -112,13 +111,18 @@ class CanalEvent(Event):
         olds = self._head.old
         if change.old is None or olds is None:
             return None
-        old = members(change.old)
+        old = change.old.fields()
         # A null must stay: here, a column left out is one that did not change.
         return {
             name: old.get(name, NULL)
             for name in members(olds[change.index])
             if conceal is None or conceal(name) != "remove"
         }
+
+
+def _data_entry(change: Change) -> object:
+    row = change.new or change.old
+    return None if row is None else row.encodable()
 
 
 def _op_of(change: Change) -> Op:
@@ -143,7 +147,9 @@ class CanalReader(Reader):
     def __init__(self) -> None:
         super().__init__(holds_row=False)
 
-    def read_payload(self, record: Record, schema: Schema | None, payload: bytes) -> Event:
+    def read_payload(
+        self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
+    ) -> Event:
         try:
             return self._read(schema, payload, parse(_decode_head, payload))
         except UnreadableRecordError:

@@ -1,9 +1,10 @@
 """`debezium-json`: the envelope of every Debezium connector, and of producers that imitate it."""
 
-from typing import Final
+from typing import Any, Final
 
 import msgspec
 from msgspec import Raw
+from mypy_extensions import mypyc_attr
 
 from cdc_sieve.events.decoding import (
     NULL,
@@ -19,7 +20,7 @@ from cdc_sieve.events.documents import conceal_update_description, document_in, 
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.heads import Envelope, RareEnvelope, RareSource, Source, Statements
+from cdc_sieve.events.heads import ABSENT, Envelope, RareEnvelope, RareSource, Source, Statements
 from cdc_sieve.events.operations import (
     CREATE,
     DELETE,
@@ -30,8 +31,10 @@ from cdc_sieve.events.operations import (
     UPDATE,
     Op,
 )
+from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
+from cdc_sieve.events.rows import Row
 from cdc_sieve.events.shapes import (
     apparent_format,
     housekeeping_op,
@@ -50,32 +53,52 @@ _decode_rare_envelope: Final = msgspec.json.Decoder(RareEnvelope).decode
 _decode_statements: Final = msgspec.json.Decoder(Statements | None).decode
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class RowEvent(Event):
-    __slots__ = ("_envelope",)
+    """With a `picker`, the envelope holds what that picked from the rows, not their text."""
+
+    __slots__ = ("_envelope", "_fields", "_picker")
 
     def __init__(
-        self, op: Op, origin: Origin, schema: Schema | None, payload: bytes, envelope: Envelope
+        self,
+        op: Op,
+        origin: Origin,
+        schema: Schema | None,
+        payload: bytes,
+        envelope: Envelope,
+        picker: Picker | None,
     ) -> None:
-        super().__init__(op, origin, schema, payload)
+        super().__init__(op, origin, schema, payload, rows=1)
         self._envelope = envelope
+        self._fields: Members | None = None
+        self._picker = picker
 
-    def changes(self) -> list[Change]:
-        return [Change(self.op, self._row(self._envelope.before), self._row(self._envelope.after))]
+    def fields(self) -> Members:
+        if self._fields is None:
+            self._fields = members(self.payload)
+        return self._fields
 
-    def _row(self, image: Raw) -> Raw | None:
-        if is_null(image):
+    def change(self, index: int) -> Change:
+        envelope: Any = self._envelope
+        before, after = self._row("before", envelope.before), self._row("after", envelope.after)
+        return Change(self.op, before, after)
+
+    def _row(self, name: str, image: Any) -> Row | None:
+        if _is_missing(image):
             return None
-        return document_in(image) if self.origin.connector == MONGODB else image
+        if self._picker is not None:
+            return _PickedRow(self, name, self._picker, image)
+        return Row(document_in(image) if self.origin.connector == MONGODB else image)
 
     def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
         change = changes[0]
-        envelope = members(self.payload)
+        envelope: dict[str, Any] = self.fields().copy()
         changed = self._place(envelope, "before", change.old)
         changed |= self._place(envelope, "after", change.new)
         if change.op is not self.op:
             changed = True
             if "op" in envelope:
-                envelope["op"] = raw(change.op)
+                envelope["op"] = change.op
             if "updateDescription" in envelope:
                 envelope["updateDescription"] = NULL
         if conceal is not None or change.key_only:
@@ -84,13 +107,43 @@ class RowEvent(Event):
             changed |= conceal_update_description(envelope, conceal)
         return [encode(envelope) if changed else self.payload]
 
-    def _place(self, envelope: Members, name: str, row: Raw | None) -> bool:
-        """Returns whether that changed the envelope."""
-        if row == self._row(envelope.get(name, NULL)):
+    def _place(self, envelope: dict[str, Any], name: str, row: Row | None) -> bool:
+        """Returns whether that changed the envelope. A row is never moved to the other image."""
+        if row is None:
+            if is_null(envelope.get(name, NULL)):
+                return False
+            envelope[name] = NULL
+        elif row.is_original:
             return False
-        is_document = self.origin.connector == MONGODB and not is_object(envelope.get(name))
-        envelope[name] = NULL if row is None else document_text(row) if is_document else row
+        elif self.origin.connector == MONGODB and not is_object(envelope.get(name)):
+            envelope[name] = document_text(row.text())
+        else:
+            envelope[name] = row.encodable()
         return True
+
+
+@mypyc_attr(acyclic=True)
+class _PickedRow(Row):
+    """Its text is looked up only if it is needed, which for most rows it is not."""
+
+    __slots__ = ("_event", "_name", "_picked", "_picker")
+
+    def __init__(self, event: RowEvent, name: str, picker: Picker, picked: object) -> None:
+        super().__init__(None)
+        self._event = event
+        self._name = name
+        self._picker = picker
+        self._picked = picked
+
+    def text(self) -> Raw:
+        return self._event.fields()[self._name] if self.is_original else super().text()
+
+    def pick(self, picker: Picker) -> object:
+        return self._picked if self._picker.covers(picker) else super().pick(picker)
+
+
+def _is_missing(image: Any) -> bool:
+    return image is None or (type(image) is Raw and is_null(image))
 
 
 def _remove_statements(envelope: Members) -> bool:
@@ -109,26 +162,26 @@ class DebeziumReader(Reader):
         self._latest_source: Source | None = None
         self._latest_origin = UNNAMED
 
-    def read_payload(self, record: Record, schema: Schema | None, payload: bytes) -> Event:
-        try:
-            envelope: Envelope = parse(_decode_envelope, payload)
-        except UnreadableRecordError:
-            _refuse_other_formats(members(payload))
-            raise
+    def read_payload(
+        self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
+    ) -> Event:
+        envelope = None if picker is None else _picked_envelope(picker, payload)
+        if envelope is None:
+            envelope, picker = _whole_envelope(payload), None
         op = OP_CODES.get(envelope.op)
         source = envelope.source
         if op is None:
-            return self._read_without_op(record, schema, payload, envelope)
-        if source is None and not envelope.before and not envelope.after:
+            return self._read_without_op(record, schema, payload, source)
+        if source is None and envelope.before is ABSENT and envelope.after is ABSENT:
             raise wrong_format(Format.DEBEZIUM, Format.FLAT)  # A row with a column named `op`.
         if op is MESSAGE:
             return Event(op, NO_TABLE, schema, payload)
         origin = self._origin(source, payload)
         if op is TRUNCATE:
             return Event(op, origin, schema, payload)
-        if op is not DELETE and is_null(envelope.after) and origin.connector != MONGODB:
+        if op is not DELETE and _is_missing(envelope.after) and origin.connector != MONGODB:
             raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
-        return RowEvent(op, origin, schema, payload, envelope)
+        return RowEvent(op, origin, schema, payload, envelope, picker)
 
     def _origin(self, source: Source | None, payload: bytes) -> Origin:
         if source is None:
@@ -146,19 +199,40 @@ class DebeziumReader(Reader):
         return origin
 
     def _read_without_op(
-        self, record: Record, schema: Schema | None, payload: bytes, envelope: Envelope
+        self, record: Record, schema: Schema | None, payload: bytes, source: Source | None
     ) -> Event:
         fields = members(payload)
         op = housekeeping_op(fields)
         if op is not None:
-            origin = self._origin(envelope.source, payload) if op is Op.DDL else NO_TABLE
+            origin = self._origin(source, payload) if op is Op.DDL else NO_TABLE
             return Event(op, NO_TABLE if origin is UNNAMED else origin, schema, payload)
         if is_notification_or_signal(fields):
             return Event(UNKNOWN, NO_TABLE, schema, payload)
         if "after" in fields and "op" not in fields and _from_cockroach(record, fields):
-            return RowEvent(_cockroach_op(envelope), UNNAMED, schema, payload, envelope)
+            envelope = _whole_envelope(payload)
+            return RowEvent(_cockroach_op(envelope), UNNAMED, schema, payload, envelope, None)
         _refuse_other_formats(fields)
         raise UnreadableRecordError("the envelope's `op` is missing or is none of c, u, d, r, t, m")
+
+
+def _whole_envelope(payload: bytes) -> Envelope:
+    try:
+        envelope: Envelope = parse(_decode_envelope, payload)
+    except UnreadableRecordError:
+        _refuse_other_formats(members(payload))
+        raise
+    return envelope
+
+
+def _picked_envelope(picker: Picker, payload: bytes) -> Envelope | None:
+    """None at any fault: that of a picked column concerns only the routes that read it."""
+    if picker.decode_envelope is None:
+        return None
+    try:
+        envelope: Envelope = parse(picker.decode_envelope, payload)
+    except UnreadableRecordError:
+        return None
+    return envelope
 
 
 def _origin_of(source: RareSource) -> Origin:

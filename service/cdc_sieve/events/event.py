@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Final, Literal
 
-from msgspec import Raw
+from mypy_extensions import mypyc_attr
 
 from cdc_sieve.events.columns.types import ColumnType
 from cdc_sieve.events.operations import Op
+from cdc_sieve.events.rows import Row
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.events.wrapper import Schema
 
@@ -30,13 +31,14 @@ NO_TABLE: Final = Origin(None)
 UNNAMED: Final = Origin(None)
 
 
+@mypyc_attr(acyclic=True)
 class Change:
-    """One row's change, the rows as JSON objects. `index` is its place in the message."""
+    """One row's change. `index` is its place in the message."""
 
     __slots__ = ("index", "key_only", "new", "old", "op")
 
     def __init__(
-        self, op: Op, old: Raw | None, new: Raw | None, index: int = 0, key_only: bool = False
+        self, op: Op, old: Row | None, new: Row | None, index: int = 0, key_only: bool = False
     ) -> None:
         self.op = op
         self.old = old
@@ -45,24 +47,29 @@ class Change:
         self.key_only = key_only
 
 
+@mypyc_attr(acyclic=True)
 class Event:
     """A message, read just far enough to know its table and operation.
 
     This class itself stands for those with no row in them. `payload` is the value less its
-    wrapper, and `size` the number of events that the message counts as.
+    wrapper. `rows` is the number of its changes, and `size` of the events that it counts as.
     """
 
-    __slots__ = ("op", "origin", "payload", "schema", "size")
+    __slots__ = ("op", "origin", "payload", "rows", "schema", "size")
 
-    def __init__(self, op: Op, origin: Origin, schema: Schema | None, payload: bytes) -> None:
+    def __init__(
+        self, op: Op, origin: Origin, schema: Schema | None, payload: bytes, rows: int = 0
+    ) -> None:
         self.op = op
         self.origin = origin
         self.schema = schema
         self.payload = payload
-        self.size = 1
+        self.rows = rows
+        self.size = rows or 1
 
-    def changes(self) -> list[Change]:
-        return []
+    def change(self, index: int) -> Change:
+        """A new object each time, which the caller may edit."""
+        raise IndexError(index)
 
     def layout(self) -> object:
         """A hashable that is equal for events whose `column_types` are."""

@@ -4,6 +4,7 @@ from typing import Final
 
 import msgspec
 from msgspec import Raw
+from mypy_extensions import mypyc_attr
 
 from cdc_sieve.events.decoding import NULL, encode, members, parse, raw
 from cdc_sieve.events.errors import UnreadableRecordError
@@ -11,8 +12,10 @@ from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Or
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import FlatHead
 from cdc_sieve.events.operations import DELETE, MESSAGE, OP_CODES, TRUNCATE, UNKNOWN, Op
+from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record, header_value
+from cdc_sieve.events.rows import Row
 from cdc_sieve.events.shapes import apparent_format, housekeeping_op, wrong_format
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.events.wrapper import Schema
@@ -36,19 +39,20 @@ def is_added_field(name: str) -> bool:
     return added and not is_query_field(name)
 
 
+@mypyc_attr(acyclic=True)
 class FlatEvent(Event):
     __slots__ = ()
 
-    def changes(self) -> list[Change]:
-        row = Raw(self.payload)
-        return [Change(self.op, row, None) if self.op is DELETE else Change(self.op, None, row)]
+    def change(self, index: int) -> Change:
+        row = Row(Raw(self.payload))
+        return Change(self.op, row, None) if self.op is DELETE else Change(self.op, None, row)
 
     def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
         change = changes[0]
-        row = change.new or change.old or NULL
+        row = change.new or change.old or Row(NULL)
         if change.op is self.op:
-            return [bytes(row)]
-        fields = members(row)
+            return [encode(row.encodable())]
+        fields = members(row.text())
         deleted = fields.get("__deleted")
         if deleted is None:
             return []  # In this stream only a null says delete, and a row would be upserted.
@@ -62,7 +66,9 @@ class FlatReader(Reader):
     def __init__(self) -> None:
         super().__init__(holds_row=True)
 
-    def read_payload(self, record: Record, schema: Schema | None, payload: bytes) -> Event:
+    def read_payload(
+        self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
+    ) -> Event:
         head: FlatHead | None = parse(_decode_head, payload)
         if head is None:
             return Event(Op.TOMBSTONE, UNNAMED, schema, payload)
@@ -75,7 +81,7 @@ class FlatReader(Reader):
                 return Event(op, NO_TABLE, schema, payload)
             if apparent_format(fields) is not Format.FLAT:
                 raise wrong_format(Format.FLAT, apparent_format(fields))
-        return FlatEvent(_op(record, head), self._origin(head), schema, payload)
+        return FlatEvent(_op(record, head), self._origin(head), schema, payload, rows=1)
 
     def _origin(self, head: FlatHead) -> Origin:
         table = head.table or head.source_table

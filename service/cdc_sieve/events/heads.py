@@ -3,14 +3,9 @@
 An absent Raw field is an empty Raw, which is false.
 """
 
-from collections.abc import Callable, Sequence
-from decimal import Decimal
-from typing import Any, TypedDict, cast
+from typing import Any
 
-import msgspec
 from msgspec import Raw, Struct, field
-
-from cdc_sieve.events.decoding import JsonText
 
 ABSENT = Raw()
 
@@ -81,11 +76,3 @@ class FlatHead(Struct, gc=False):
     after: Raw = ABSENT
     data: Raw = ABSENT
     event_count: Raw = ABSENT
-
-
-def column_picker(names: Sequence[str]) -> Callable[[JsonText], dict[str, Any]]:
-    """A decoder that builds these columns of a row, if it has them, and may skip the others."""
-    row: Any = dict[str, Any]
-    if all(name.isascii() for name in names):  # msgspec finds no other key of a TypedDict.
-        row = cast(Any, TypedDict)("row", dict.fromkeys(names, Any), total=False)
-    return msgspec.json.Decoder(row, float_hook=Decimal).decode

@@ -3,6 +3,7 @@
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import TOMBSTONE_EVENT, Event, Origin
 from cdc_sieve.events.limits import MAX_RECORD_BYTES, TABLES_REMEMBERED
+from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.shapes import refuse_binary
@@ -16,7 +17,8 @@ class Reader:
         self._unwrapper = Unwrapper(holds_row)
         self.origins: dict[object, Origin] = {}
 
-    def read(self, record: Record) -> Event:
+    def read(self, record: Record, picker: Picker | None = None) -> Event:
+        """`picker` is likely to be used on the rows. It changes only how long that takes."""
         value = record.value
         if value is None:
             return TOMBSTONE_EVENT
@@ -26,12 +28,14 @@ class Reader:
             )
         schema, payload = self._unwrapper.split(value)
         try:
-            return self.read_payload(record, schema, payload)
+            return self.read_payload(record, schema, payload, picker)
         except UnreadableRecordError:
             refuse_binary(record)
             raise
 
-    def read_payload(self, record: Record, schema: Schema | None, payload: bytes) -> Event:
+    def read_payload(
+        self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
+    ) -> Event:
         raise NotImplementedError
 
     def remember(self, names: object, origin: Origin) -> Origin:

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from mypy_extensions import mypyc_attr
+
 from cdc_sieve.events.operations import Op
 from cdc_sieve.events.record import Record
 
@@ -46,6 +48,7 @@ class Outcome:
         self.fields_nulled = fields_nulled
 
 
+@mypyc_attr(acyclic=True)
 class Write:
     """One record to produce; `record` None means the input record as it is.
 
@@ -60,6 +63,7 @@ class Write:
         self.is_log = is_log
 
 
+@mypyc_attr(acyclic=True)
 class Decision:
     """All that follows from one input record: an outcome per event in it, and writes in order."""
 

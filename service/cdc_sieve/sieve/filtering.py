@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
-from msgspec import Raw
-
-from cdc_sieve.events.decoding import NULL, members, parse, raw
+from cdc_sieve.events.decoding import NULL
 from cdc_sieve.events.errors import RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.heads import column_picker
+from cdc_sieve.events.heads import ABSENT
 from cdc_sieve.events.keys import ROUTER_FIELDS
 from cdc_sieve.events.operations import CREATE, DELETE, READ
+from cdc_sieve.events.picking import picker_of
 from cdc_sieve.events.record import Record
+from cdc_sieve.events.rows import Row
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.table import PerLayout, Table, missing_column
 
@@ -42,18 +42,21 @@ class _Test:
         if unknown and stated is not None:
             raise missing_column(unknown[0], list(stated), "`where`")
         self._required = unknown if table.is_relational else []
-        self._columns = list(predicate.columns)
-        self._pick = column_picker(predicate.columns)
+        self._picker = picker_of(predicate.columns)
         self._evaluate: Callable[[Sequence[Any]], bool | None] = predicate.bind(
             {name: types.get(name, table.untyped) for name in predicate.columns}
         )
 
-    def matches(self, row: Raw) -> bool:
-        picked: dict[str, Any] = parse(self._pick, row)
-        for name in self._required:
-            if name not in picked:
-                raise missing_column(name, members(row), "`where`")
-        return self._evaluate([picked.get(name) for name in self._columns]) is True
+    def matches(self, row: Row) -> bool:
+        picked = row.pick(self._picker)
+        values: list[Any] = [getattr(picked, name) for name in self._picker.attributes]
+        for index, value in enumerate(values):
+            if value is ABSENT:
+                name = self._picker.columns[index]
+                if name in self._required:
+                    raise missing_column(name, row.fields(), "`where`")
+                values[index] = None
+        return self._evaluate(values) is True
 
 
 class Filtering:
@@ -77,7 +80,7 @@ class Filtering:
         if op is CREATE or op is READ:
             return change if test.matches(_new_row(new)) else None
         # PostgreSQL sends no update or delete of a keyless table without its whole old row.
-        trusted = self._trusts_old_rows or record.key is None
+        trusted = self._trusts_old_rows or not record.has_key
         if op is not DELETE and test.matches(_new_row(new)):
             if old is None or _matched(test, old, trusted):
                 return change
@@ -86,28 +89,28 @@ class Filtering:
             return None
         if old is not None and _matched(test, old, trusted):
             return change if op is DELETE else Change(DELETE, old, None, change.index)
-        if record.key is None or (trusted and old is not None):
+        if not record.has_key or (trusted and old is not None):
             return None
         self._table.say_once("key_only_deletes", _HOW_TO_TRUST_OLD_ROWS)
         return Change(DELETE, self._key_alone(record, change), None, change.index, True)
 
-    def _key_alone(self, record: Record, change: Change) -> Raw | None:
+    def _key_alone(self, record: Record, change: Change) -> Row | None:
         if not self._table.is_relational:
             return None
         key = self._table.keys.fields(record.key)
         row = change.new or change.old
         if row is None:
-            return raw({name: value for name, value in key.items() if name not in ROUTER_FIELDS})
+            return Row(None, {name: key[name] for name in key if name not in ROUTER_FIELDS})
         is_flat = self._table.format is Format.FLAT
-        return raw(
-            {
-                name: value if name in key or (is_flat and is_added_field(name)) else NULL
-                for name, value in members(row).items()
-            }
-        )
+        fields = row.fields()
+        blank = dict.fromkeys(fields, NULL)
+        for name in fields if is_flat else key:
+            if name in fields and (name in key or is_added_field(name)):
+                blank[name] = fields[name]
+        return Row(None, blank)
 
 
-def _new_row(new: Raw | None) -> Raw:
+def _new_row(new: Row | None) -> Row:
     if new is None:
         raise RecordError(
             "`where` cannot judge an update that has no new document; "
@@ -116,7 +119,7 @@ def _new_row(new: Raw | None) -> Raw:
     return new
 
 
-def _matched(test: _Test, old: Raw, trusted: bool) -> bool:
+def _matched(test: _Test, old: Row, trusted: bool) -> bool:
     try:
         return test.matches(old)
     except (RecordError, RulesMismatchError):

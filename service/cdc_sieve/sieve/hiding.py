@@ -8,7 +8,7 @@ from typing import Final
 from msgspec import Raw
 
 from cdc_sieve.events.columns.unavailable import PLACEHOLDER_TEXTS
-from cdc_sieve.events.decoding import NULL, Members, members, raw, value_of
+from cdc_sieve.events.decoding import NULL, Members, raw, value_of
 from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.events.event import Change, Conceal, Concealment, Event
 from cdc_sieve.events.flat import is_added_field, is_query_field
@@ -82,19 +82,21 @@ class Hiding:
         masked = {"type": "string", "optional": True, "field": field["field"]}
         return None if how == "remove" else masked
 
-    def cleared(self, record: Record, event: Event, changes: list[Change]) -> Record:
+    def cleared(self, record: Record, event: Event, first: Change | None) -> Record:
         """The record less the headers that copy a hidden column; its value is not yet edited.
 
         Raises RulesMismatchError if the options cannot do their job on this record.
         """
-        text = (changes[0].new or changes[0].old) if changes else None
-        row = None if text is None else members(text)
+        image = None if first is None else first.new or first.old
+        row = None if image is None else image.fields()
+        key = record.key
         columns = None if row is None else tuple(row)
         if self._table.name is None:
             columns = ()
-        elif record.key is not None and event.op is not Op.DDL:
-            self._check_key(record.key, row)
-        if row and (changes[0].new is not None or self._shows_more_than_key(row, record.key)):
+        elif key is not None and event.op is not Op.DDL:
+            self._check_key(key, row)
+        is_new = first is not None and first.new is not None
+        if row and (is_new or self._shows_more_than_key(row, key)):
             self._check_names(event, tuple(row))
         headers = record.headers
         shown = self._shown_headers(headers, columns)

@@ -9,16 +9,16 @@ from cdc_sieve.events.keys import is_part_of_key_change
 from cdc_sieve.events.operations import UNKNOWN, Op
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
+from cdc_sieve.sieve.combinations import Combinations
 from cdc_sieve.sieve.dead_letters import OutputRefusedError
-from cdc_sieve.sieve.decisions import Decision, Fate, Outcome, Write
+from cdc_sieve.sieve.decisions import Decision, Outcome, Write
 from cdc_sieve.sieve.route import RouteSieve
 from cdc_sieve.sieve.table import Table
 from cdc_sieve.sieve.verdicts import Verdict
 
 Refused = Mapping[tuple[int, str], str]
 
-# Independent routes can combine in exponentially many ways.
-_COMBINATIONS_KEPT: Final = 1024
+_COUNTS_KEPT: Final = 16
 
 
 class Ruling:
@@ -41,8 +41,8 @@ class Plan:
         self._routes = [RouteSieve(route, table, mask_key) for route in table.rules.routes]
         self._minds_key_changes = any(route.skipping.minds_key_changes for route in self._routes)
         self._by_operation: dict[Op, Ruling] = {}
-        self._shared: dict[tuple[object, ...], Ruling] = {}
-        self._outcomes: dict[tuple[object, ...], Outcome] = {}
+        self._rulings: Combinations[Ruling] = Combinations()
+        self._outcomes: Combinations[dict[object, Outcome]] = Combinations()
 
     def decide(
         self,
@@ -55,7 +55,7 @@ class Plan:
         op = event.op
         changes_key = self._minds_key_changes and is_part_of_key_change(record)
         is_typical = not changes_key and refused is None and event.size == 1
-        if is_typical:
+        if is_typical and self._by_operation:
             known = self._by_operation.get(op)
             if known is not None:
                 return known
@@ -75,14 +75,14 @@ class Plan:
         return ruling
 
     def _ruling(self, op: Op, size: int, verdicts: list[Verdict]) -> Ruling:
-        if size > 1 or not all(verdict.is_shared for verdict in verdicts):
-            return Ruling(self, verdicts, self._combine(op, size, verdicts))
-        identity = (op, *verdicts)
-        ruling = self._shared.get(identity)
-        if ruling is None:
-            ruling = Ruling(self, verdicts, self._combine(op, size, verdicts))
-            remember(self._shared, identity, ruling, _COMBINATIONS_KEPT)
-        return ruling
+        step = self._rulings.start(op)
+        for verdict in verdicts:
+            if size > 1 or not verdict.is_shared:
+                return Ruling(self, verdicts, self._combine(op, size, verdicts))
+            step = self._rulings.after(step, verdict)
+        if step.made is None:
+            step.made = Ruling(self, verdicts, self._combine(op, size, verdicts))
+        return step.made
 
     def follow(
         self, tombstone: Record, delete: Ruling, partition: int, refused: Refused | None
@@ -131,15 +131,18 @@ class Plan:
     def _outcome(
         self, op: Op, verdicts: list[Verdict], row: int, key_only_deletes: int, fields_nulled: int
     ) -> Outcome:
-        fates: list[Fate] = [
-            verdict.fates[row if len(verdict.fates) > 1 else 0] for verdict in verdicts
-        ]
-        identity = (op, key_only_deletes, fields_nulled, *fates)
-        outcome = self._outcomes.get(identity)
+        step = self._outcomes.start(op)
+        for verdict in verdicts:
+            step = self._outcomes.after(step, verdict.fate_of(row))
+        if step.made is None:
+            step.made = {}
+        counts = (key_only_deletes, fields_nulled) if key_only_deletes or fields_nulled else None
+        outcome = step.made.get(counts)
         if outcome is None:
+            fates = [verdict.fate_of(row) for verdict in verdicts]
             by_route = tuple(zip([route.name for route in self._routes], fates, strict=True))
             outcome = Outcome(self.table.label, op, by_route, key_only_deletes, fields_nulled)
-            remember(self._outcomes, identity, outcome, _COMBINATIONS_KEPT)
+            remember(step.made, counts, outcome, _COUNTS_KEPT)
         return outcome
 
 

@@ -73,34 +73,37 @@ class RouteSieve:
     ) -> Verdict:
         """`following` is the next record of the partition, if it is at hand."""
         if self.skipping.skips(event.op, changes_key):
-            return self._drop(record, event, (Fate.SKIPPED,))
+            return self._drop(record, event, _SKIPPED)
         if self._topic is None:
             return self._drop_unplaceable(record, event)
         if self._as_it_is.by_operation:
             return self._as_it_is
         if self._needs_schema and event.schema is None and record.has_value:
             raise UnreadableRecordError("the record has no schema, and `schema-include` is true")
-        changes = event.changes()
-        if not changes:
+        if not event.rows:
             return self._pass_rowless(self._topic, record, event)
-        kept: list[Change] = []
-        fates: list[Fate] = []
-        untouched = True
-        for change in changes:
-            result = self._judge_change(record, event, change)
-            if isinstance(result, Change):
-                kept.append(result)
-                fates.append(Fate.FORWARDED)
-            else:
-                fates.append(result)
-            untouched = untouched and result is change
-        if untouched and not self._rewrites:
-            return self._as_it_is
+        if event.rows > 1:
+            return self._judge_rows(self._topic, record, event, following)
+        change = event.change(0)
+        result = self._judge_change(record, event, change)
+        if not isinstance(result, Change):
+            return self._drop(record, event, _DROPPED[result])
+        return self._write(
+            self._topic, record, event, change, [result], result is change, following
+        )
+
+    def _judge_rows(
+        self, topic: str, record: Record, event: Event, following: Record | None
+    ) -> Verdict:
+        changes = _changes_of(event)
+        results = [self._judge_change(record, event, change) for change in changes]
+        kept = [result for result in results if isinstance(result, Change)]
+        fates = tuple([Fate.FORWARDED if isinstance(each, Change) else each for each in results])
         if not kept:
-            return self._drop(record, event, tuple(fates))
-        source = self._cleared(record, event, changes)
-        verdict = self._write(self._topic, source, event, kept, untouched, following)
-        verdict.fates = tuple(fates)
+            return self._drop(record, event, Verdict(fates))
+        verdict = self._write(topic, record, event, changes[0], kept, kept == changes, following)
+        if len(kept) < len(changes):
+            verdict.fates = fates
         return verdict
 
     def _judge_change(self, record: Record, event: Event, change: Change) -> Change | Fate:
@@ -111,7 +114,7 @@ class RouteSieve:
                 "give the table REPLICA IDENTITY FULL, or remove the option"
             )
         if self._needs_fields and change.new is not None:
-            require_fields(change.new, self._table.declared.items())
+            require_fields(change.new.fields(), self._table.declared.items())
         result = change if self._filtering is None else self._filtering.judge(record, event, change)
         if result is None:
             return Fate.WHERE
@@ -126,10 +129,15 @@ class RouteSieve:
         topic: str,
         record: Record,
         event: Event,
+        first: Change,
         kept: list[Change],
         untouched: bool,
         following: Record | None,
     ) -> Verdict:
+        """`first` is the event's own first change; `untouched`, that `kept` are all its own."""
+        if untouched and not self._rewrites:
+            return self._as_it_is
+        record = self._cleared(record, event, first)
         last = kept[-1]
         if last.op is not event.op and header_value(record.headers, OP_HEADER) is not None:
             record = _with_op_header(record, last.op)
@@ -147,12 +155,12 @@ class RouteSieve:
         verdict = Verdict(_FORWARDED, tuple(writes))
         verdict.made_tombstone = made_tombstone
         verdict.fields_nulled = fields_nulled
-        verdict.key_only_deletes = sum(1 for change in kept if change.key_only)
+        verdict.key_only_deletes = len([change for change in kept if change.key_only])
         return verdict
 
     def _tombstone(self, delete: Record, event: Event, following: Record | None) -> Record:
         if event.op is DELETE and following is not None and is_tombstone_of(following, delete.key):
-            own = self._cleared(following, TOMBSTONE_EVENT, [])
+            own = self._cleared(following, TOMBSTONE_EVENT, None)
             return record_of(own.key, None, own.headers, own.timestamp_ms, delete.offset)
         return delete.with_value(None)
 
@@ -161,7 +169,7 @@ class RouteSieve:
             if event.op is TRUNCATE:
                 self._table.say_once("truncate_dropped", _TRUNCATE_DROPPED)
             if event.op is not Op.TOMBSTONE:
-                return self._drop(record, event, (Fate.FORMAT,))
+                return self._drop(record, event, _DROPPED[Fate.FORMAT])
             require_key(record)
         if not self._rewrites or (not record.has_value and self._hiding is None):
             return self._as_it_is
@@ -173,7 +181,7 @@ class RouteSieve:
         if delete.error is not None:
             return self.fail(tombstone, partition, delete.error)
         if delete.fates[0] is not Fate.FORWARDED or self._topic is None:
-            return self._drop(tombstone, TOMBSTONE_EVENT, delete.fates)
+            return self._drop(tombstone, TOMBSTONE_EVENT, _DROPPED[delete.fates[0]])
         if delete.made_tombstone:
             return _ALREADY_WRITTEN
         return self._pass_rowless(self._topic, tombstone, TOMBSTONE_EVENT)
@@ -196,17 +204,16 @@ class RouteSieve:
 
     def _drop_unplaceable(self, record: Record, event: Event) -> Verdict:
         if self._table.name is None or event.op is Op.DDL:
-            return self._drop(record, event, (Fate.FORMAT,))
+            return self._drop(record, event, _DROPPED[Fate.FORMAT])
         raise RulesMismatchError(
             f"`to: {self._route.to}` needs a part of the table's name that neither the record "
             "nor its topic gives; leave that placeholder out"
         )
 
-    def _drop(self, record: Record, event: Event, fates: tuple[Fate, ...]) -> Verdict:
+    def _drop(self, record: Record, event: Event, dropped: Verdict) -> Verdict:
         if self._side_topic is None:
-            if fates[0] is Fate.SKIPPED:
-                return _SKIPPED
-            return _DROPPED[fates[0]] if len(fates) == 1 else Verdict(fates)
+            return dropped
+        fates = dropped.fates
         logged = self._whole(self._side_writer, record, event)
         reason = (b"sieve.reason", fates[0].encode())
         logged = logged.with_headers(encode_headers([*decode_headers(logged.headers), reason]))
@@ -214,14 +221,18 @@ class RouteSieve:
 
     def _whole(self, writer: Writer, record: Record, event: Event) -> Record:
         """The record with all of its rows, as one record."""
-        changes = [] if self._hiding is None else event.changes()
-        cleared = self._cleared(record, event, changes)
+        changes = [] if self._hiding is None else _changes_of(event)
+        cleared = self._cleared(record, event, changes[0] if changes else None)
         if not record.has_value:
             return cleared
         return cleared.with_value(writer.values(record, event, changes, True)[0][0])
 
-    def _cleared(self, record: Record, event: Event, changes: list[Change]) -> Record:
-        return record if self._hiding is None else self._hiding.cleared(record, event, changes)
+    def _cleared(self, record: Record, event: Event, first: Change | None) -> Record:
+        return record if self._hiding is None else self._hiding.cleared(record, event, first)
+
+
+def _changes_of(event: Event) -> list[Change]:
+    return [event.change(index) for index in range(event.rows)]
 
 
 def is_tombstone_of(record: Record, key: bytes | None) -> bool:

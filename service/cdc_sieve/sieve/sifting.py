@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
+from mypy_extensions import mypyc_attr
+
 from cdc_sieve.events.canal import CanalReader
 from cdc_sieve.events.debezium import DebeziumReader
 from cdc_sieve.events.errors import RecordError, RulesMismatchError, UnreadableRecordError
@@ -26,6 +28,7 @@ _READERS: Final[dict[Format, Callable[[], Reader]]] = {
 }
 
 
+@mypyc_attr(acyclic=True)
 class Carry:
     """A delete that ended a run of records, whose tombstone may open the next."""
 
@@ -89,12 +92,13 @@ class Sieve:
                     decision = plan.follow(record, carry.ruling, partition, refused)
                 else:
                     try:
-                        event = reader.read(record)
+                        event = reader.read(record, plans.likely_picker)
                     except UnreadableRecordError as error:
                         plan = plans.plan_for(UNNAMED, record)
                         decision = plan.reject(record, error, partition, refused)
                     else:
                         plan = plans.plan_for(event.origin, record)
+                        plans.expect_more_like(plan)
                         following = records[index + 1] if index < last else None
                         ruling = plan.decide(record, event, following, partition, refused)
                         decision = ruling.decision

@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, Final
 
-from msgspec import Raw
-
 from cdc_sieve.events.columns.connect import restyled_field
 from cdc_sieve.events.columns.style import Style
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.columns.writing import rewriter
-from cdc_sieve.events.decoding import NULL, is_object, members
+from cdc_sieve.events.decoding import NULL, Members, is_object, members
 from cdc_sieve.events.errors import FieldError, UnreadableRecordError
 from cdc_sieve.events.event import Conceal, Event
 from cdc_sieve.events.formats import Format
@@ -112,13 +110,14 @@ def _drop_nulls(row: dict[str, Any]) -> bool:
     return bool(nulls)
 
 
-def require_fields(row: Raw, declared: Iterable[tuple[str, ColumnType]], path: str = "") -> None:
+def require_fields(
+    present: Members, declared: Iterable[tuple[str, ColumnType]], path: str = ""
+) -> None:
     """`fail-on-missing-field`: an explicit null passes, an absent field does not."""
-    present = members(row)
     for name, column in declared:
         if name not in present:
             raise UnreadableRecordError(
                 f"the row lacks `{path}{name}`, and `fail-on-missing-field` is set"
             )
         if column.kind is Kind.ROW and is_object(present[name]):
-            require_fields(present[name], column.fields, f"{path}{name}.")
+            require_fields(members(present[name]), column.fields, f"{path}{name}.")

@@ -10,6 +10,7 @@ from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.keys import KeyReader
+from cdc_sieve.events.picking import Picker, picker_of
 from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.rules.diagnostics import nearest
@@ -48,6 +49,8 @@ class Table:
             column: in_stream(declared, format, rules.decimals_as_strings, connector)
             for column, declared in rules.columns.items()
         }
+        # MongoDB's documents are text in the envelope, so their fields cannot be picked with it.
+        self.picker = _picker_for(rules) if self.is_relational else None
         self.notices: list[tuple[str, str]] = []
         self._said: set[str] = set()
 
@@ -78,6 +81,13 @@ class Table:
             self.notices.append((event, text))
 
 
+def _picker_for(rules: TableRules) -> Picker | None:
+    """It covers the predicates of all routes."""
+    predicates = [route.where for route in rules.routes if route.where is not None]
+    columns = dict.fromkeys(name for predicate in predicates for name in predicate.columns)
+    return picker_of(tuple(columns)) if columns else None
+
+
 def missing_column(name: str, columns: Iterable[str], option: str) -> RulesMismatchError:
     guess = nearest(name, columns)
     hint = f" (did you mean `{guess}`?)" if guess else ""
@@ -93,10 +103,15 @@ class PerLayout(Generic[T]):
     def __init__(self, work_out: Callable[[Event], T]) -> None:
         self._work_out = work_out
         self._known: dict[object, T] = {}
+        self._latest_layout: object = None
+        self._latest: T | None = None
 
     def of(self, event: Event) -> T:
         layout = event.layout()
+        if self._latest is not None and layout is self._latest_layout:
+            return self._latest
         known = self._known.get(layout)
         if known is None:
             known = remember(self._known, layout, self._work_out(event), _LAYOUTS_KEPT)
+        self._latest_layout, self._latest = layout, known
         return known

@@ -6,6 +6,7 @@ from cdc_sieve.events.errors import RecordError, RulesMismatchError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Origin
 from cdc_sieve.events.keys import KeyReader, connector_in_headers
 from cdc_sieve.events.limits import TABLES_REMEMBERED
+from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
@@ -22,6 +23,8 @@ class TopicPlans:
         self, topic: str, rules: Rules, reader: Reader, mask_key: bytes, entries_seen: set[str]
     ) -> None:
         self.reader = reader
+        self.likely_picker: Picker | None = None
+        self._latest_picker: Picker | None = None
         self._topic = topic
         self._rules = rules
         self._format = rules.format_of(topic)
@@ -31,10 +34,15 @@ class TopicPlans:
         self._has_peeked = False
         self._by_origin: dict[Origin, Plan] = {}
         self._by_topic: dict[tuple[str, Origin], Plan] = {}
+        self._latest_origin = UNNAMED
+        self._latest_plan: Plan | None = None
 
     def plan_for(self, origin: Origin, record: Record) -> Plan:
+        if origin is self._latest_origin and self._latest_plan is not None:
+            return self._latest_plan
         plan = self._by_origin.get(origin)
         if plan is not None:
+            self._latest_origin, self._latest_plan = origin, plan
             return plan
         name = origin.table
         if origin is UNNAMED or (name is not None and name.partial):
@@ -46,6 +54,12 @@ class TopicPlans:
             # Records that name no table now go where the events of their topic go.
             self._by_topic[topic, UNNAMED] = plan
         return plan
+
+    def expect_more_like(self, plan: Plan) -> None:
+        """A wrong guess costs a second reading, so it takes two in a row to make one."""
+        picker = plan.table.picker
+        self.likely_picker = picker if picker is self._latest_picker else None
+        self._latest_picker = picker
 
     def meet_table(self, records: list[Record]) -> None:
         """Learn the table's full name from its first event, for tombstones that come before it.

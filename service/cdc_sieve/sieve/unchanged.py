@@ -1,6 +1,5 @@
 """The third step: `ignore-changes`."""
 
-from cdc_sieve.events.decoding import members
 from cdc_sieve.events.event import Change, Conceal
 from cdc_sieve.events.operations import UPDATE
 
@@ -9,7 +8,7 @@ def changes_nothing(change: Change, ignored: frozenset[str], conceal: Conceal | 
     """Compares text, so two spellings of one value count as a change and the update is kept."""
     if change.op is not UPDATE or change.old is None or change.new is None:
         return False
-    old, new = members(change.old), members(change.new)
+    old, new = change.old.fields(), change.new.fields()
     return all(
         name.casefold() in ignored or (conceal is not None and conceal(name) == "remove")
         for name in old.keys() | new.keys()

@@ -1,9 +1,12 @@
 """One route's share of a decision."""
 
+from mypy_extensions import mypyc_attr
+
 from cdc_sieve.events.errors import RecordError
 from cdc_sieve.sieve.decisions import Fate, Write
 
 
+@mypyc_attr(acyclic=True)
 class Verdict:
     """`fates` has an entry per row, or a single one that holds for all the record's rows.
 
@@ -37,3 +40,6 @@ class Verdict:
         self.fields_nulled = 0
         self.made_tombstone = False
         self.error: RecordError | None = None
+
+    def fate_of(self, row: int) -> Fate:
+        return self.fates[row if len(self.fates) > 1 else 0]

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from cdc_sieve.events.decoding import members, raw
+from cdc_sieve.events.decoding import encode
 from cdc_sieve.events.errors import FieldError, RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.flat import is_added_field
@@ -33,13 +33,14 @@ class Writer:
     ) -> tuple[list[bytes | None], int]:
         """The output's values, None for a tombstone, and the number of fields that were nulled.
 
-        `untouched` says that `changes` are all of the event's own.
+        `untouched` says that `changes` are all of the event's own. Their rows are edited in place.
         """
         failures: list[tuple[str, FieldError]] = []
         if changes:
             styling = self._stylings.of(event)
             if styling.edits_rows or self._hiding is not None:
-                changes = [self._edit(change, styling, failures) for change in changes]
+                for change in changes:
+                    self._edit(change, styling, failures)
                 untouched = False
         if failures:
             self._excuse(failures, record)
@@ -77,24 +78,19 @@ class Writer:
 
     def _edit(
         self, change: Change, styling: Styling, failures: list[tuple[str, FieldError]]
-    ) -> Change:
-        old = None if change.old is None or self._rows_alone else members(change.old)
-        new = None if change.new is None else members(change.new)
-        rows = [row for row in (old, new) if row is not None]
+    ) -> None:
+        images = [
+            row for row in (None if self._rows_alone else change.old, change.new) if row is not None
+        ]
+        rows = [row.fields() for row in images]
         changed = False
         if self._hiding is not None:
-            for row in rows:
-                changed |= self._hiding.hide(row)
+            for fields in rows:
+                changed |= self._hiding.hide(fields)
         changed |= styling.restyle(rows, failures)
-        if not changed:
-            return change
-        return Change(
-            change.op,
-            None if old is None else raw(old),
-            None if new is None else raw(new),
-            change.index,
-            change.key_only,
-        )
+        if changed:
+            for row in images:
+                row.edited()
 
     def _excuse(self, failures: list[tuple[str, FieldError]], record: Record) -> None:
         """Raise unless `ignore-parse-errors` may null each of these columns."""
@@ -134,11 +130,11 @@ def _row_alone(change: Change, record: Record) -> bytes | None:
         return None
     if change.new is None:
         raise RecordError("the event has no new row to write as `json`")
-    return bytes(change.new)
+    return encode(change.new.encodable())
 
 
 def require_key(record: Record) -> None:
-    if record.key is None:
+    if not record.has_key:
         raise RulesMismatchError(
             "`output.format: json` writes a delete as a tombstone, but this record has no key; "
             "skip `d` on the route, or keep the input's format"
