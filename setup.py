@@ -17,6 +17,7 @@ PER_RECORD = [
     "events: canal debezium decoding event flat keys operations reader record varint wrapper",
     "events: picking rows",
     "events/columns: decimals epochs reading scalar_writing scalars temporal writing",
+    "events/columns: unavailable",
     "kafka: packing partitioning unpacking",
     "sieve: combinations decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",

@@ -7,6 +7,7 @@ from msgspec import Raw
 from mypy_extensions import mypyc_attr
 
 from cdc_sieve.events.decoding import (
+    ABSENT,
     NULL,
     Members,
     encode,
@@ -20,7 +21,7 @@ from cdc_sieve.events.documents import conceal_update_description, document_in, 
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.heads import ABSENT, Envelope, RareEnvelope, RareSource, Source, Statements
+from cdc_sieve.events.heads import Envelope, RareEnvelope, RareSource, Source, Statements
 from cdc_sieve.events.operations import (
     CREATE,
     DELETE,
@@ -84,7 +85,7 @@ class RowEvent(Event):
         return Change(self.op, before, after)
 
     def _row(self, name: str, image: Any) -> Row | None:
-        if _is_missing(image):
+        if is_null(image):
             return None
         if self._picker is not None:
             return _PickedRow(self, name, self._picker, image)
@@ -101,7 +102,7 @@ class RowEvent(Event):
                 envelope["op"] = change.op
             if "updateDescription" in envelope:
                 envelope["updateDescription"] = NULL
-        if conceal is not None or change.key_only:
+        if (conceal is not None or change.key_only) and _may_hold_statements(self.payload):
             changed |= _remove_statements(envelope)
         if conceal is not None and self.origin.connector == MONGODB:
             changed |= conceal_update_description(envelope, conceal)
@@ -142,8 +143,9 @@ class _PickedRow(Row):
         return self._picked if self._picker.covers(picker) else super().pick(picker)
 
 
-def _is_missing(image: Any) -> bool:
-    return image is None or (type(image) is Raw and is_null(image))
+def _may_hold_statements(payload: bytes) -> bool:
+    """A name can be spelt with escapes."""
+    return b"query" in payload or b"redo_sql" in payload or b"\\u00" in payload
 
 
 def _remove_statements(envelope: Members) -> bool:
@@ -179,7 +181,7 @@ class DebeziumReader(Reader):
         origin = self._origin(source, payload)
         if op is TRUNCATE:
             return Event(op, origin, schema, payload)
-        if op is not DELETE and _is_missing(envelope.after) and origin.connector != MONGODB:
+        if op is not DELETE and is_null(envelope.after) and origin.connector != MONGODB:
             raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
         return RowEvent(op, origin, schema, payload, envelope, picker)
 

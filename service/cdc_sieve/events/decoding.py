@@ -14,6 +14,10 @@ Members = dict[str, Raw]
 T = TypeVar("T")
 
 NULL: Final = Raw(b"null")
+ABSENT: Final = Raw()
+"""Stands for a field that is not there. It is empty, and so false."""
+
+_RAW: Final[Any] = Raw  # Compiled code looks an imported name up each time, but not a constant.
 
 encode: Final = msgspec.json.Encoder(decimal_format="number").encode
 _decode_members: Final = msgspec.json.Decoder(Members).decode
@@ -48,14 +52,21 @@ def value_of(text: JsonText) -> Any:
     return parse(_decode_value, text)
 
 
+def as_raw(json: bytes | str) -> Raw:
+    text: Raw = _RAW(json)
+    return text
+
+
 def raw(value: object) -> Raw:
-    return Raw(encode(value))
+    return as_raw(encode(value))
 
 
-def is_null(text: Raw) -> bool:
-    """True of an absent field too."""
-    size = len(text)
-    return size == 0 or (size == 4 and text == NULL)
+def is_null(field: Any) -> bool:
+    """Of a field's text, or of what it was decoded to. True of an absent field too."""
+    if type(field) is not _RAW:
+        return field is None
+    size = len(field)
+    return size == 0 or (size == 4 and field == NULL)
 
 
 def is_object(text: Raw | None) -> bool:

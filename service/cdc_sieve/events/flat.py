@@ -3,10 +3,9 @@
 from typing import Final
 
 import msgspec
-from msgspec import Raw
 from mypy_extensions import mypyc_attr
 
-from cdc_sieve.events.decoding import NULL, encode, members, parse, raw
+from cdc_sieve.events.decoding import NULL, as_raw, encode, members, parse, raw
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.formats import Format
@@ -44,7 +43,7 @@ class FlatEvent(Event):
     __slots__ = ()
 
     def change(self, index: int) -> Change:
-        row = Row(Raw(self.payload))
+        row = Row(as_raw(self.payload))
         return Change(self.op, row, None) if self.op is DELETE else Change(self.op, None, row)
 
     def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:

@@ -1,13 +1,10 @@
-"""The few fields that say what a message is. msgspec checks the rest and skips it.
-
-An absent Raw field is an empty Raw, which is false.
-"""
+"""The few fields that say what a message is. msgspec checks the rest and skips it."""
 
 from typing import Any
 
 from msgspec import Raw, Struct, field
 
-ABSENT = Raw()
+from cdc_sieve.events.decoding import ABSENT
 
 
 class Wrapper(Struct, forbid_unknown_fields=True):

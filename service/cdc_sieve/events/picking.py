@@ -9,8 +9,8 @@ from typing import Any, Final
 
 import msgspec
 
-from cdc_sieve.events.decoding import JsonText, members, parse, value_of
-from cdc_sieve.events.heads import ABSENT, Envelope
+from cdc_sieve.events.decoding import ABSENT, JsonText, members, parse, value_of
+from cdc_sieve.events.heads import Envelope
 
 _PICKERS_KEPT: Final = 1024
 

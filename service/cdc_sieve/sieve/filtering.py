@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
-from cdc_sieve.events.decoding import NULL
+from cdc_sieve.events.decoding import ABSENT, NULL
 from cdc_sieve.events.errors import RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.heads import ABSENT
 from cdc_sieve.events.keys import ROUTER_FIELDS
 from cdc_sieve.events.operations import CREATE, DELETE, READ
 from cdc_sieve.events.picking import picker_of

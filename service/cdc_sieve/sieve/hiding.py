@@ -1,7 +1,6 @@
 """The fourth step: removing and masking columns, wherever their values stand. It fails closed."""
 
 import hmac
-from collections.abc import Collection
 from functools import lru_cache
 from typing import Final
 
@@ -24,7 +23,18 @@ _STARS: Final = raw("********")
 _UNAVAILABLE: Final = [raw(text) for text in PLACEHOLDER_TEXTS]
 _NAMES_KEPT: Final = 4096
 
-Columns = tuple[str, ...]
+Names = tuple[str, ...]
+
+
+class _Columns:
+    """What the options make of one list of columns. A table's rows nearly all have the same."""
+
+    def __init__(self, names: Names, hidden: HiddenColumns, conceal: Conceal) -> None:
+        self.names = names
+        self.listed = list(names)
+        self.concealed = [(name, how) for name in names if (how := conceal(name)) is not None]
+        self.lacking = _lacking(hidden.must_exist, names)
+        self.harmless_key: list[str] | None = None
 
 
 class Hiding:
@@ -33,7 +43,8 @@ class Hiding:
         self._table = table
         self._keyed = hmac.new(mask_key, digestmod="sha256")
         self.conceal: Conceal = lru_cache(_NAMES_KEPT)(self._conceal)
-        self._concealed_among = lru_cache(16)(self._find_concealed)
+        self._columns_named = lru_cache(16)(lambda names: _Columns(names, hidden, self.conceal))
+        self._latest_columns = self._columns_named(())
         self._shown_headers = lru_cache(16)(self._filter_headers)
 
     def _conceal(self, name: str) -> Concealment | None:
@@ -49,18 +60,27 @@ class Hiding:
             return hidden.masks.get(folded)
         return "remove"
 
-    def _find_concealed(self, columns: Columns) -> list[tuple[str, Concealment]]:
-        return [(name, how) for name in columns if (how := self.conceal(name)) is not None]
+    def _columns_of(self, row: Members) -> _Columns:
+        if list(row) != self._latest_columns.listed:
+            self._latest_columns = self._columns_named(tuple(row))
+        return self._latest_columns
 
-    def hide(self, row: Members) -> bool:
-        """Returns whether the row had any such column."""
-        concealed = self._concealed_among(tuple(row))
-        for name, how in concealed:
-            if how == "remove":
-                del row[name]
-            else:
-                row[name] = self._mask(row[name], how)
-        return bool(concealed)
+    def hide(self, rows: list[Members]) -> bool:
+        """Returns whether any of a change's rows had such a column."""
+        found = False
+        # An update's two rows mostly agree, and a hash is slow.
+        masked: dict[str, tuple[Raw, Raw]] = {}
+        for row in rows:
+            for name, how in self._columns_of(row).concealed:
+                found = True
+                if how == "remove":
+                    del row[name]
+                    continue
+                value, earlier = row[name], masked.get(name)
+                if earlier is None or earlier[0] != value:
+                    earlier = masked[name] = value, self._mask(value, how)
+                row[name] = earlier[1]
+        return found
 
     def _mask(self, value: Raw, how: Concealment) -> Raw:
         if how == "null" or value == NULL:
@@ -90,14 +110,15 @@ class Hiding:
         image = None if first is None else first.new or first.old
         row = None if image is None else image.fields()
         key = record.key
-        columns = None if row is None else tuple(row)
+        columns = None if row is None else self._columns_of(row)
+        if key is not None and self._table.name is not None and event.op is not Op.DDL:
+            self._check_key(key, row, columns)
+        if row and columns is not None and columns.lacking and self._table.is_relational:
+            is_new = first is not None and first.new is not None
+            if is_new or self._shows_more_than_key(row, key):
+                self._check_names(event, columns)
         if self._table.name is None:
-            columns = ()
-        elif key is not None and event.op is not Op.DDL:
-            self._check_key(key, row)
-        is_new = first is not None and first.new is not None
-        if row and (is_new or self._shows_more_than_key(row, key)):
-            self._check_names(event, tuple(row))
+            columns = self._columns_named(())
         headers = record.headers
         shown = self._shown_headers(headers, columns)
         return record if shown == headers else record.with_headers(shown)
@@ -107,18 +128,19 @@ class Hiding:
         names = {name for name in row if not is_added_field(name)}
         return not names <= self._table.keys.fields(key).keys()
 
-    def _check_names(self, event: Event, columns: Columns) -> None:
+    def _check_names(self, event: Event, columns: _Columns) -> None:
         """A misspelt name would let its column through, so it must not go unnoticed."""
-        lacking = _lacking(self._hidden.must_exist, columns)
-        if lacking and self._table.is_relational:
-            known = tuple(self._table.with_declared(self._table.stated_types(event)))
-            for name in _lacking(frozenset(lacking), known):
-                raise missing_column(name, columns, "a column option")
+        known = tuple(self._table.with_declared(self._table.stated_types(event)))
+        for name in _lacking(frozenset(columns.lacking), known):
+            raise missing_column(name, columns.names, "a column option")
 
-    def _check_key(self, key: bytes, row: Members | None) -> None:
-        names: Collection[str] = self._table.keys.fields(key)
+    def _check_key(self, key: bytes, row: Members | None, columns: _Columns | None) -> None:
+        fields = list(self._table.keys.fields(key))
+        if columns is not None and fields == columns.harmless_key:
+            return
+        names = fields
         if not self._table.is_relational:
-            names = ("_id",)
+            names = ["_id"]
         elif not names:
             names = self._columns_in_opaque_key(key, row or {})
         elif row is not None:
@@ -129,13 +151,15 @@ class Hiding:
                     f"the record's key holds the hidden column `{name}`, and keys are never "
                     "changed; stop hiding it, or key the table by other columns"
                 )
+        if columns is not None and fields:
+            columns.harmless_key = fields
 
     def _columns_in_opaque_key(self, key: bytes, row: Members) -> list[str]:
         """For keys that are a bare value, or StringConverter's `Struct{name=value}`."""
         payload = self._table.keys.payload(key)
         return [
             name
-            for name, _ in self._concealed_among(tuple(row))
+            for name, _ in self._columns_of(row).concealed
             if payload in (bytes(row[name]), _as_text(row[name]))
             or (payload.startswith(b"Struct{") and _in_struct_text(name, payload))
         ]
@@ -144,7 +168,7 @@ class Hiding:
         folded = name.casefold()
         return folded in self._hidden.excluded or folded in self._hidden.masks
 
-    def _filter_headers(self, encoded: bytes, columns: Columns | None) -> bytes:
+    def _filter_headers(self, encoded: bytes, columns: _Columns | None) -> bytes:
         if encoded == NO_HEADERS:
             return encoded
         headers = decode_headers(encoded)
@@ -155,7 +179,7 @@ class Hiding:
         ]
         return encoded if len(shown) == len(headers) else encode_headers(shown)
 
-    def _copies_a_column(self, header: str, columns: Columns | None) -> bool:
+    def _copies_a_column(self, header: str, columns: _Columns | None) -> bool:
         """With no row to list the columns, an include list takes any header for one."""
         if header.startswith("__debezium.") or is_added_field(header):
             return False
@@ -164,13 +188,12 @@ class Hiding:
         for name in (folded, bare, bare.removeprefix("before_").removeprefix("after_")):
             if self._is_named(name) or is_query_field(header):
                 return True
-            if columns is not None and any(name == column.casefold() for column in columns):
+            if columns is not None and any(name == column.casefold() for column in columns.names):
                 return self.conceal(name) is not None
         return columns is None and self.conceal(bare) is not None
 
 
-@lru_cache(64)
-def _lacking(names: frozenset[str], columns: Columns) -> list[str]:
+def _lacking(names: frozenset[str], columns: Names) -> list[str]:
     return sorted(names - {column.casefold() for column in columns})
 
 

@@ -83,10 +83,7 @@ class Writer:
             row for row in (None if self._rows_alone else change.old, change.new) if row is not None
         ]
         rows = [row.fields() for row in images]
-        changed = False
-        if self._hiding is not None:
-            for fields in rows:
-                changed |= self._hiding.hide(fields)
+        changed = self._hiding is not None and self._hiding.hide(rows)
         changed |= styling.restyle(rows, failures)
         if changed:
             for row in images:

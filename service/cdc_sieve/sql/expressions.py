@@ -122,11 +122,11 @@ class Kernels:
         operation = resolve(*types)
         self.type = operation.type
         self._typed = self._kernel(operation)
-        self._is_typed = all(types[at].kind is not Kind.ANY for at in self._varying)
-        self.compute: Compute = self._typed if self._is_typed else self._dispatch
+        self.is_typed = all(types[at].kind is not Kind.ANY for at in self._varying)
+        self.compute: Compute = self._typed if self.is_typed else self._dispatch
 
     def for_values(self, *values: object) -> Compute:
-        if self._is_typed:
+        if self.is_typed:
             return self._typed
         types = list(self._types)
         for at, value in zip(self._varying, values, strict=True):
@@ -170,13 +170,14 @@ def _run_one(node: Node, kernels: Kernels, operand: Expression) -> Callable[[Row
     """The common case, such as a column against a constant, in as few calls as can be."""
     inner, index, read = operand.run, operand.index, operand.read
     by_class: dict[type, Compute] = {}
+    typed = kernels.compute if kernels.is_typed else None
 
     def run(row: Row) -> Any:
         try:
             value = inner(row) if index is None else read(row[index])
             if value is None:
                 return None
-            kernel = by_class.get(type(value))
+            kernel = by_class.get(type(value)) if typed is None else typed
             if kernel is None:
                 kernel = by_class[type(value)] = kernels.for_values(value)
             return kernel(value)

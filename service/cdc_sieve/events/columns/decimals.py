@@ -7,8 +7,8 @@ from typing import Final
 
 from cdc_sieve.events.columns.types import ColumnType, Spelling
 from cdc_sieve.events.columns.unavailable import (
-    PLACEHOLDER_TEXTS,
     UnavailableValueError,
+    is_placeholder,
     misfit,
 )
 from cdc_sieve.events.columns.values import Json, Reader
@@ -33,6 +33,7 @@ _NOT_FINITE: Final = {
     "-infinity": Decimal("-Infinity"),
     "negative_infinity": Decimal("-Infinity"),
 }
+_from_base64: Final = a2b_base64
 _from_bytes: Final = int.from_bytes
 
 
@@ -78,10 +79,10 @@ def decimal_reader(column: ColumnType) -> Reader:
 def _unscaled(text: str) -> int:
     if len(text) > _MAX_TEXT:
         raise FieldError(_TOO_LONG)
-    if text in PLACEHOLDER_TEXTS:
+    if is_placeholder(text):
         raise UnavailableValueError
     try:
-        data = a2b_base64(text, strict_mode=True)
+        data = _from_base64(text, strict_mode=True)
     except ValueError:
         data = b""
     if not data:

@@ -58,6 +58,7 @@ def count_reader(column: ColumnType) -> Callable[[Json], int]:
     unit = 1 if kind is Kind.DATE else column.unit_ns or 0
     infinities = {Kind.DATE: _INFINITE_DAYS, Kind.TIME: {}}.get(kind, _INFINITE_COUNTS)
     limit = {Kind.DATE: _MAX_DAYS, Kind.TIME: _MAX_TIME_NS // (unit or 1)}.get(kind, _MAX_COUNT)
+    ordinary = limit // 4
     zoned = column.zoned or kind is Kind.TIMESTAMP_LTZ
 
     def read(value: Json) -> int:
@@ -68,11 +69,14 @@ def count_reader(column: ColumnType) -> Callable[[Json], int]:
                 f"a {kind.value} is a number of unknown unit; declare its precision in "
                 f"`columns`: {kind.value}(3) for milliseconds, {kind.value}(6) for microseconds"
             )
-        if value in infinities:
-            return infinities[value]
-        if -limit <= value <= limit:
-            return value * unit
-        raise FieldError(f"the number is out of range for a {kind.value}")
+        count: int = value
+        # Compiled code compares and hashes the limits slowly, as they are over a machine word.
+        if not -ordinary <= count <= ordinary:
+            if count in infinities:
+                return infinities[count]
+            if not -limit <= count <= limit:
+                raise FieldError(f"the number is out of range for a {kind.value}")
+        return count * unit
 
     return read
 

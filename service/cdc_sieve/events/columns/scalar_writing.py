@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
-from msgspec import Raw
-
 from cdc_sieve.events.columns.decimals import as_number, decimal_reader, plain_text, shortest_text
 from cdc_sieve.events.columns.epochs import count_reader
 from cdc_sieve.events.columns.extended_json import unwrap
@@ -14,6 +12,7 @@ from cdc_sieve.events.columns.style import Style
 from cdc_sieve.events.columns.temporal import date_text, respelt_utc, time_text, timestamp_text
 from cdc_sieve.events.columns.types import INTEGER_BITS, TEMPORAL_KINDS, ColumnType, Kind, Spelling
 from cdc_sieve.events.columns.values import Json
+from cdc_sieve.events.decoding import as_raw
 from cdc_sieve.events.errors import FieldError
 
 Writer: TypeAlias = Callable[[Json], object]
@@ -51,7 +50,7 @@ def _decimal_writer(column: ColumnType, style: Style) -> Writer:
     def write(value: Json) -> object:
         number = read(value)
         if number.is_finite():
-            return Raw(spell(number))
+            return as_raw(spell(number))
         if style.finite_decimals:
             raise FieldError(
                 "a Connect Decimal cannot be NaN or infinite; "
@@ -65,7 +64,7 @@ def _decimal_writer(column: ColumnType, style: Style) -> Writer:
 def write_float(value: Json) -> object:
     """The digits as they came. JSON has no NaN or infinity, so those are text, as in Flink."""
     number = as_number(value, "a number")
-    return Raw(str(number)) if number.is_finite() else str(number)
+    return as_raw(str(number)) if number.is_finite() else str(number)
 
 
 def _temporal_writer(column: ColumnType, sql: bool) -> Writer:

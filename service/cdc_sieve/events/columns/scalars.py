@@ -9,7 +9,6 @@ from typing import Final
 from cdc_sieve.events.columns.decimals import as_number
 from cdc_sieve.events.columns.types import INTEGER_BITS, Kind
 from cdc_sieve.events.columns.unavailable import (
-    PLACEHOLDER_TEXTS,
     UnavailableValueError,
     is_placeholder,
     misfit,
@@ -76,7 +75,7 @@ def nearest_float32(number: float) -> float:
 def read_string(value: Json) -> str | None:
     """As in Flink, any other JSON is read as its text."""
     if type(value) is str:
-        if value in PLACEHOLDER_TEXTS:
+        if is_placeholder(value):
             raise UnavailableValueError
         return value
     if value is None:
@@ -92,7 +91,7 @@ def read_string(value: Json) -> str | None:
 def read_base64(value: Json) -> bytes | None:
     if value is None or type(value) is bytes:
         return value
-    if type(value) is not str or value in PLACEHOLDER_TEXTS:
+    if type(value) is not str or is_placeholder(value):
         raise misfit(value, "bytes in base64")
     try:
         return a2b_base64(value, strict_mode=True)

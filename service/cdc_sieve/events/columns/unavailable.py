@@ -15,6 +15,7 @@ _UUID: Final = str(UUID(bytes=md5(_BYTES, usedforsecurity=False).digest(), versi
 
 # Text, bytes under each `binary.handling.mode`, and hstore as JSON text.
 PLACEHOLDER_TEXTS: Final = frozenset({_TEXT, _BASE64, _BYTES.hex(), f'{{"{_TEXT}":"{_TEXT}"}}'})
+_SHORTEST_TEXT: Final = min(map(len, PLACEHOLDER_TEXTS))
 _PLACEHOLDER_ARRAYS: Final = [[_TEXT], [_BASE64], [_BYTES.hex()], [_UUID], list(_BYTES)]
 _PLACEHOLDER_MAP: Final = {_TEXT: _TEXT}
 
@@ -30,11 +31,12 @@ class UnavailableValueError(FieldError):
 
 
 def is_placeholder(value: Json) -> bool:
-    if type(value) is str:
-        return value in PLACEHOLDER_TEXTS
-    if type(value) is list:
+    if isinstance(value, str):
+        # Most text is too short, which shows without hashing it.
+        return len(value) >= _SHORTEST_TEXT and value in PLACEHOLDER_TEXTS
+    if isinstance(value, list):
         return value in _PLACEHOLDER_ARRAYS
-    return type(value) is dict and value == _PLACEHOLDER_MAP
+    return isinstance(value, dict) and value == _PLACEHOLDER_MAP
 
 
 def misfit(value: Json, expected: str) -> FieldError:
