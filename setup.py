@@ -18,11 +18,11 @@ PER_RECORD = [
     "events: picking rows",
     "events/columns: decimals epochs reading scalar_writing scalars temporal writing",
     "events/columns: unavailable",
-    "kafka: packing partitioning unpacking",
+    "kafka: delivery fetching lanes packing partitioning producing queues unpacking",
     "sieve: combinations decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",
     "sql: comparison expressions logic",
-    "worker: ages",
+    "worker: sifter",
 ]
 CHOICE = os.environ.get("CDC_SIEVE_COMPILE")
 

@@ -1,14 +1,11 @@
 import random
 
-from librt.vecs import vec
-from mypy_extensions import i64
 from prometheus_client import CollectorRegistry, Histogram
 from prometheus_client.parser import text_string_to_metric_families
 
 from cdc_sieve.events.operations import Op
 from cdc_sieve.sieve.decisions import Fate, Outcome
-from cdc_sieve.worker.ages import AGE_BUCKETS_SECONDS
-from cdc_sieve.worker.metrics import MAX_TABLES, Metrics
+from cdc_sieve.worker.metrics import AGE_BUCKETS_SECONDS, MAX_TABLES, Metrics
 from cdc_sieve.worker.overview import RouteCounts, route_counts
 
 KEPT = (("default", Fate.FORWARDED),)
@@ -69,8 +66,8 @@ def test_ages_in_bulk_equal_the_client_librarys_one_by_one():
     for age in ages:
         oracle.observe(max(age, 0) / 1000)
     metrics = Metrics()
-    metrics.event_age.ages.observe(vec[i64]([now - age for age in ages[:700]] + [-1]), now)
-    metrics.event_age.ages.observe(vec[i64]([now - age for age in ages[700:]]), now)
+    metrics.event_age.observe([now - age for age in ages[:700]] + [-1], now)
+    metrics.event_age.observe([now - age for age in ages[700:]], now)
 
     buckets = scraped(metrics, "sieve_event_age_seconds_bucket", "le")
     assert len(buckets) == len(AGE_BUCKETS_SECONDS) + 1

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from typing import Final
 
+from librt.strings import BytesWriter
 from mypy_extensions import i64, mypyc_attr
 
-from cdc_sieve.events.varint import decode_varint, encode_varint
+from cdc_sieve.events.varint import decode_varint, write_varint
 
 Header = tuple[bytes, bytes | None]
 
 NO_HEADERS: Final = b"\x00"
-
-_NULL: Final = encode_varint(-1)
 
 
 @mypyc_attr(acyclic=True)
@@ -79,19 +78,26 @@ def record_of(
     timestamp_ms: int = -1,
     offset: int = 0,
 ) -> Record:
-    data = b"".join((_size_of(key), key or b"", _size_of(value), value or b"", headers))
-    return Record(data, 0, len(data), timestamp_ms, offset)
+    writer = BytesWriter()
+    _write_sized(writer, key)
+    _write_sized(writer, value)
+    writer.write(headers)
+    return Record(writer.getvalue(), 0, len(writer), timestamp_ms, offset)
 
 
-def _size_of(part: bytes | None) -> bytes:
-    return _NULL if part is None else encode_varint(len(part))
+def _write_sized(writer: BytesWriter, part: bytes | None) -> None:
+    write_varint(writer, -1 if part is None else len(part))
+    if part is not None:
+        writer.write(part)
 
 
 def encode_headers(headers: Sequence[Header]) -> bytes:
-    parts = [encode_varint(len(headers))]
+    writer = BytesWriter()
+    write_varint(writer, len(headers))
     for name, value in headers:
-        parts += (_size_of(name), name, _size_of(value), value or b"")
-    return b"".join(parts)
+        _write_sized(writer, name)
+        _write_sized(writer, value)
+    return writer.getvalue()
 
 
 def decode_headers(encoded: bytes) -> list[Header]:

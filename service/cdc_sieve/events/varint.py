@@ -1,32 +1,35 @@
-"""The zigzag varints of Kafka's record format."""
+"""The zigzag varints of Kafka's record format.
 
-from typing import Final
+The sign is dealt with apart, so that the rest fits a signed machine word.
+"""
 
+from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 
-def _spell(number: int) -> bytes:
-    rest = number << 1 if number >= 0 else ~(number << 1)
-    digits = []
-    while rest > 0x7F:
-        digits.append(rest & 0x7F | 0x80)
+def write_varint(writer: BytesWriter, number: i64) -> None:
+    rest = ~number if number < 0 else number
+    digit = (rest & 0x3F) << 1 | (1 if number < 0 else 0)
+    rest >>= 6
+    while rest:
+        writer.append(digit | 0x80)
+        digit = rest & 0x7F
         rest >>= 7
-    digits.append(rest)
-    return bytes(digits)
+    writer.append(digit)
 
 
-_TWO_BYTE_LIMIT: Final = 8192
-_SMALL: Final = [_spell(number) for number in range(_TWO_BYTE_LIMIT)]
-
-
-def encode_varint(number: int) -> bytes:
-    return _SMALL[number] if 0 <= number < _TWO_BYTE_LIMIT else _spell(number)
+def varint_size(number: i64) -> i64:
+    rest = (~number if number < 0 else number) >> 6
+    size: i64 = 1
+    while rest:
+        size += 1
+        rest >>= 7
+    return size
 
 
 def decode_varint(data: bytes, position: i64) -> tuple[i64, i64]:
     """Return the number at `position` and the position after it; IndexError if cut off."""
     digit: i64 = data[position]
-    # The sign is kept apart, so that the rest fits a signed machine word.
     sign = -(digit & 1)
     number = (digit & 0x7F) >> 1
     shift: i64 = 6

@@ -5,11 +5,10 @@ from typing import Final
 
 from fastcrc import crc32
 from librt.strings import BytesWriter
-from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from cdc_sieve.events.record import Record
-from cdc_sieve.events.varint import encode_varint
+from cdc_sieve.events.varint import varint_size, write_varint
 from cdc_sieve.kafka.compression import compress
 from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES, Unpacker
 
@@ -63,38 +62,33 @@ class Packer:
         self._max_bytes = max_bytes
         self._runs: list[bytes] = []
         self._first_timestamp_ms = self._last_timestamp_ms = -1
-        self.offsets = vec[i64]()
+        self.offsets: list[int] = []
         self.count = 0
         self.size = BATCH_HEADER_BYTES
 
     def add(self, records: list[Record], start: int) -> int:
         """Add as many of `records[start:]` as fit, and return how many that is."""
         writer, offsets = _SCRATCH.start(), self.offsets
-        count, room = self.count, self._max_bytes - self.size
+        count: i64 = self.count
+        room: i64 = self._max_bytes - self.size
         if count == 0:
             self._first_timestamp_ms = records[start].timestamp_ms
-        timestamp_ms, timestamp_delta = self._first_timestamp_ms, encode_varint(0)
         for index in range(start, len(records)):
             record = records[index]
-            if record.timestamp_ms != timestamp_ms:
-                timestamp_ms = record.timestamp_ms
-                timestamp_delta = encode_varint(timestamp_ms - self._first_timestamp_ms)
-            offset_delta = encode_varint(count)
-            size = 1 + len(timestamp_delta) + len(offset_delta) + record.size
-            length = encode_varint(size)
-            if count and len(length) + size > room:
+            timestamp_delta: i64 = record.timestamp_ms - self._first_timestamp_ms
+            size = 1 + varint_size(timestamp_delta) + varint_size(count) + record.size
+            if count and varint_size(size) + size > room:
                 break
-            writer.write(length)
+            write_varint(writer, size)
             writer.append(0)  # Kafka defines no attribute of a record.
-            writer.write(timestamp_delta)
-            writer.write(offset_delta)
+            write_varint(writer, timestamp_delta)
+            write_varint(writer, count)
             writer.write(record.encoded)
-            offsets = append(offsets, record.offset)
-            self._last_timestamp_ms = max(self._last_timestamp_ms, timestamp_ms)
-            room -= len(length) + size
+            offsets.append(record.offset)
+            self._last_timestamp_ms = max(self._last_timestamp_ms, record.timestamp_ms)
+            room -= varint_size(size) + size
             count += 1
         self._runs.append(_SCRATCH.finish())
-        self.offsets = offsets
         added = count - self.count
         self.count, self.size = count, self._max_bytes - room
         return added

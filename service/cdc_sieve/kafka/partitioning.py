@@ -3,7 +3,6 @@
 from array import array
 from typing import Final
 
-from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from cdc_sieve.events.record import Record
@@ -14,7 +13,7 @@ from cdc_sieve.sieve.decisions import Decision, Outcome, Write
 _MIX: Final = 0x5BD1E995
 _LOW_32: Final = 0xFFFFFFFF
 _SAMPLED_KEYS: Final = 16
-_RECORD_BYTES: Final = 32
+_RECORD_BYTES: Final = 80
 _PACKER_BYTES: Final = 1000
 """Roughly what Python spends on a record and on a batch, besides its bytes."""
 
@@ -153,7 +152,7 @@ class Load:
     def __init__(self) -> None:
         self.packers: dict[tuple[str, int], list[Packer]] = {}
         self._tallies: dict[Outcome, _Tally] = {}
-        self.timestamps_ms = vec[i64]()
+        self.timestamps_ms: list[int] = []
         self.memory_bytes = 0
 
     @property
@@ -170,8 +169,7 @@ class Load:
                     tally = tallies[outcome] = _Tally()
                 tally.count += 1
             if decision.writes:
-                timestamps_ms = append(timestamps_ms, records[index].timestamp_ms)
-        self.timestamps_ms = timestamps_ms
+                timestamps_ms.append(records[index].timestamp_ms)
         for topic, share in sorting.shares.items():
             for partition, bound in share.by_partition.items():
                 if bound:

@@ -143,7 +143,8 @@ class Shift:
         lane, halt, metrics = delivery.lane, delivery.halt, self._status.metrics
         metrics.count_events(delivery.load.outcomes)
         metrics.count_input(lane.topic, delivery.input_bytes)
-        metrics.event_age.ages.observe(delivery.load.timestamps_ms, time.time_ns() // 1_000_000)
+        if delivery.load.timestamps_ms:
+            metrics.event_age.observe(delivery.load.timestamps_ms, time.time_ns() // 1_000_000)
         earlier = self._status.halts.get(lane.key)
         if halt is not None and halt != earlier:
             self._status.halt(lane.key, halt)
