@@ -8,7 +8,7 @@ from bench.broker import Backlog, Broker
 from bench.contenders import CONTENDERS, Contender
 from bench.jobs import RACE, Job
 from bench.results import Results, Row
-from bench.running import Run
+from bench.running import Run, warm_up
 
 
 def measure(options: Namespace, broker: Broker, results: Results) -> None:
@@ -24,10 +24,14 @@ def measure(options: Namespace, broker: Broker, results: Results) -> None:
                 for contender in contenders
             }
             backlog.load(max(passes.values()))
-            for (name, contender), size in passes.items():
-                backlog.job = jobs[name]
-                race = partial(_race, options, backlog, size, CONTENDERS[contender])
-                results.record(name, contender, race)
+            races = {
+                (name, contender): partial(
+                    _race, options, backlog, jobs[name], size, CONTENDERS[contender]
+                )
+                for (name, contender), size in passes.items()
+            }
+            warm_up(options, backlog, backlog.passes_for(backlog.job.events * options.scale))
+            results.record_in_turns(races)
 
 
 def _events(options: Namespace, job: Job, contender: Contender) -> float:
@@ -35,6 +39,7 @@ def _events(options: Namespace, job: Job, contender: Contender) -> float:
     return options.events or own * options.scale
 
 
-def _race(options: Namespace, backlog: Backlog, passes: int, contender: Contender) -> Row:
+def _race(options: Namespace, backlog: Backlog, job: Job, passes: int, contender: Contender) -> Row:
+    backlog.job = job
     with Run(options, backlog, passes, contender).started() as run:
         return run.measure()

@@ -32,16 +32,34 @@ class Results:
         self.failures = 0
 
     def record(self, job: str, contender: str, measure: Callable[[], Row]) -> None:
-        """A failure is recorded too, so that the rest goes on and no older figure stands for it."""
+        self.record_in_turns({(job, contender): measure})
+
+    def record_in_turns(self, measures: dict[tuple[str, str], Callable[[], Row]]) -> None:
+        """By (job, contender). They take turns, so that a slow spell of the machine hits them all.
+
+        A failure is recorded too, so that the rest goes on and no older figure stands for it.
+        """
+        runs: dict[tuple[str, str], list[Row]] = {key: [] for key in measures}
+        for _ in range(self._runs):
+            for key, measure in measures.items():
+                if not any("error" in run for run in runs[key]):
+                    runs[key].append(self._attempt(" ".join(key), measure))
+                    last = runs[key][-1]
+                    self._save(*key, last if "error" in last else _merged(runs[key]))
+
+    def _attempt(self, name: str, measure: Callable[[], Row]) -> Row:
         began = time.monotonic()
         try:
-            row = _merged([measure() for _ in range(self._runs)])
+            row = measure()
         except Exception as error:  # noqa: BLE001 - reported, and the command exits 1
             self.failures += 1
             traceback.print_exc()
             row = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
-        shown = " ".join(f"{name}={_short(value)}" for name, value in row.items())
-        print(f"{job} {contender} ({time.monotonic() - began:.0f} s): {shown}", flush=True)
+        shown = " ".join(f"{figure}={_short(value)}" for figure, value in row.items())
+        print(f"{name} ({time.monotonic() - began:.0f} s): {shown}", flush=True)
+        return row
+
+    def _save(self, job: str, contender: str, row: Row) -> None:
         rows = read_section(self._directory, self._section)
         rows.setdefault(job, {})[contender] = row | {"conditions": self._conditions}
         self._directory.mkdir(parents=True, exist_ok=True)

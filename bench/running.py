@@ -227,3 +227,9 @@ class Run:
             ranges = {at: range(ends[at] - size, ends[at]) for at, size in one_pass.items()}
             for at, found in self.broker.read(ranges).items():
                 self.checker.check_records(at, found, tail=True)
+
+
+def warm_up(options: Namespace, backlog: Backlog, passes: int) -> None:
+    """An untimed run. The first on a new broker is slower, whoever makes it."""
+    with Run(options, backlog, min(passes, backlog.passes)).started() as run:
+        run.watch()

@@ -4,16 +4,16 @@ The sign is dealt with apart, so that the rest fits a signed machine word.
 """
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 
 def write_varint(writer: BytesWriter, number: i64) -> None:
     rest = ~number if number < 0 else number
-    digit = (rest & 0x3F) << 1 | (1 if number < 0 else 0)
+    digit: u8 = int(rest & 0x3F) << 1 | (1 if number < 0 else 0)
     rest >>= 6
     while rest:
         writer.append(digit | 0x80)
-        digit = rest & 0x7F
+        digit = int(rest & 0x7F)
         rest >>= 7
     writer.append(digit)
 

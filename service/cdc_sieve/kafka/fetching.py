@@ -9,12 +9,13 @@ from typing import Any, Final, NamedTuple
 from aiokafka import TopicPartition, errors
 
 from cdc_sieve.kafka.crew import Crew
-from cdc_sieve.kafka.lanes import NO_OFFSET, Lane
+from cdc_sieve.kafka.lanes import DELIVERY_BYTES, NO_OFFSET, Lane
 from cdc_sieve.kafka.protocol import error_name, fetch_request
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.unpacking import Unpacker
 
-_RESPONSE_BYTES: Final = 8 * 1024 * 1024
+_RESPONSE_BYTES: Final = DELIVERY_BYTES
+"""A larger response has left the cache by the time that it is sifted."""
 _ALL_RESPONSES_BYTES: Final = 16 * 1024 * 1024
 _LONG_POLL_SECONDS: Final = 0.5
 _SHORT_POLL_SECONDS: Final = 0.002

@@ -9,7 +9,7 @@ from cdc_sieve.sieve.decisions import Halt
 from cdc_sieve.sieve.sifting import Carry
 
 NO_OFFSET: Final = -1
-DELIVERY_BYTES: Final = 1_700_000
+DELIVERY_BYTES: Final = 3_000_000
 """How much input is fetched and delivered at a time. A round trip's cost is spread over it."""
 
 _LEAST_FETCH_BYTES: Final = 16 * 1024

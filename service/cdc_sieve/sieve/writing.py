@@ -1,6 +1,7 @@
 """Turns the changes that a route keeps into the values of its output records."""
 
 from functools import lru_cache
+from typing import Final
 
 from cdc_sieve.events.decoding import encode
 from cdc_sieve.events.errors import FieldError, RecordError, RulesMismatchError
@@ -13,6 +14,8 @@ from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.hiding import Hiding
 from cdc_sieve.sieve.styling import Styling
 from cdc_sieve.sieve.table import PerLayout, Table
+
+_NONE_NULLED: Final[frozenset[str]] = frozenset()
 
 
 class Writer:
@@ -46,9 +49,8 @@ class Writer:
             self._excuse(failures, record)
         if self._rows_alone:
             return [_row_alone(change, record) for change in changes], len(failures)
-        payloads = [event.payload]
-        if not untouched or self._hiding is not None:
-            payloads = event.rebuild(changes, self._conceal)
+        as_it_came = untouched and self._hiding is None
+        payloads = [event.payload] if as_it_came else event.rebuild(changes, self._conceal)
         schema = self._output_schema(record, event, changes, failures)
         if schema is event.schema and payloads == [event.payload]:
             return [record.value], 0
@@ -73,7 +75,7 @@ class Writer:
             event.schema,
             self._stylings.of(event),
             frozenset(self._table.keys.fields(record.key)) if key_only else None,
-            frozenset([name for name, _ in failures]),
+            frozenset([name for name, _ in failures]) if failures else _NONE_NULLED,
         )
 
     def _edit(

@@ -90,7 +90,8 @@ def _unscaled(text: str) -> int:
             "expected a decimal in base64; if the stream writes decimals as text, "
             "set `decimal.handling.mode: string`"
         )
-    return _from_bytes(data, signed=True)
+    number: int = _from_bytes(data)
+    return number if data[0] < 0x80 else number - (1 << 8 * len(data))
 
 
 def _variable_scale(value: dict[str, Json]) -> Decimal:

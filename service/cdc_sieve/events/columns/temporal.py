@@ -23,6 +23,8 @@ from cdc_sieve.events.errors import FieldError
 _EPOCH_ORDINAL: Final = date(1970, 1, 1).toordinal()
 # The calendar repeats every 400 years, which stretches `date` over any year.
 _DAYS_PER_ERA: Final = 146_097
+# Beyond any finite timestamp, and unlike INFINITY a machine word, which is quick to compare.
+_FINITE_DAYS: Final = 2**60
 _CACHED_DAYS: Final = 16_384
 
 _DAY: Final = r"([+-]?\d{4,9}-\d\d-\d\d)"
@@ -178,6 +180,7 @@ def time_text(nanos: int) -> str:
 
 def timestamp_text(nanos: int, separator: str = " ", zone: str = "") -> str:
     """`separator` is a space in SQL and `T` in ISO 8601; `zone` is `Z` or nothing."""
-    if -INFINITY < nanos < INFINITY:
-        return f"{date_text(nanos // NS_PER_DAY)}{separator}{time_text(nanos % NS_PER_DAY)}{zone}"
+    days = nanos // NS_PER_DAY
+    if -_FINITE_DAYS < days < _FINITE_DAYS:
+        return f"{date_text(days)}{separator}{time_text(nanos % NS_PER_DAY)}{zone}"
     return f"0000-00-00{separator}00:00:00" if nanos == ZERO_DATE else date_text(nanos)
