@@ -14,10 +14,9 @@ from setuptools.errors import BaseError, CCompilerError
 
 PER_RECORD = [
     "cli: apply event_lines",
-    "events: canal debezium decoding event flat keys operations reader record varint wrapper",
-    "events: picking rows",
-    "events/columns: decimals epochs reading scalar_writing scalars temporal writing",
-    "events/columns: unavailable",
+    "events: canal debezium decoding event flat keys operations picking reader record rows",
+    "events: varint wrapper",
+    "events/columns: decimals epochs reading scalar_writing scalars temporal unavailable writing",
     "kafka: delivery fetching lanes packing partitioning producing queues unpacking",
     "sieve: combinations decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",

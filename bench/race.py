@@ -10,6 +10,9 @@ from bench.jobs import RACE, Job
 from bench.results import Results, Row
 from bench.running import Run, warm_up
 
+# Each has a tuned counterpart, on which the time for further rounds is better spent.
+_UNTUNED = ("streams", "flink", "faust")
+
 
 def measure(options: Namespace, broker: Broker, results: Results) -> None:
     contenders = options.contenders or list(CONTENDERS)
@@ -31,7 +34,7 @@ def measure(options: Namespace, broker: Broker, results: Results) -> None:
                 for (name, contender), size in passes.items()
             }
             warm_up(options, backlog, backlog.passes_for(backlog.job.events * options.scale))
-            results.record_in_turns(races)
+            results.record_in_turns(races, once=_UNTUNED)
 
 
 def _events(options: Namespace, job: Job, contender: Contender) -> float:

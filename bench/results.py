@@ -3,7 +3,7 @@
 import json
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -34,15 +34,18 @@ class Results:
     def record(self, job: str, contender: str, measure: Callable[[], Row]) -> None:
         self.record_in_turns({(job, contender): measure})
 
-    def record_in_turns(self, measures: dict[tuple[str, str], Callable[[], Row]]) -> None:
+    def record_in_turns(
+        self, measures: dict[tuple[str, str], Callable[[], Row]], once: Container[str] = ()
+    ) -> None:
         """By (job, contender). They take turns, so that a slow spell of the machine hits them all.
 
+        The contenders in `once` leave after the first round.
         A failure is recorded too, so that the rest goes on and no older figure stands for it.
         """
         runs: dict[tuple[str, str], list[Row]] = {key: [] for key in measures}
         for _ in range(self._runs):
             for key, measure in measures.items():
-                if not any("error" in run for run in runs[key]):
+                if not runs[key] or not (key[1] in once or "error" in runs[key][-1]):
                     runs[key].append(self._attempt(" ".join(key), measure))
                     last = runs[key][-1]
                     self._save(*key, last if "error" in last else _merged(runs[key]))

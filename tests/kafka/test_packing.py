@@ -1,8 +1,11 @@
 from aiokafka.record.default_records import DefaultRecordBatch
-from hypothesis import given, settings
+from aiokafka.record.util import encode_varint_py
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from librt.strings import BytesWriter
 
 from cdc_sieve.events.record import encode_headers, record_of
+from cdc_sieve.events.varint import decode_varint, varint_size, write_varint
 from cdc_sieve.kafka.packing import Packer, most_bytes, size_alone
 from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES
 from tests.kafka.batches import ROWS, as_row
@@ -47,3 +50,18 @@ def test_a_batch_is_filled_to_its_limit_and_only_a_lone_record_exceeds_it(rows, 
     assert added == 1 or packer.finish(0).size <= limit
     assert added == len(records) or roomy.finish(0).size > limit
     assert all(size_alone(each, 0) <= BATCH_HEADER_BYTES + most_bytes(each) for each in records)
+
+
+@seeded
+@given(st.integers(-(2**63), 2**63 - 1))
+@example(-(2**63))
+@example(2**63 - 1)
+@example(-64)
+@example(64)
+def test_varints_are_aiokafkas(number):
+    expected, writer = bytearray(), BytesWriter()
+    encode_varint_py(number, expected.append)
+    write_varint(writer, number)
+
+    assert writer.getvalue() == expected
+    assert decode_varint(bytes(expected), 0) == (number, varint_size(number))

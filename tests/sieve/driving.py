@@ -129,3 +129,18 @@ def tombstone(id, headers=None):
 def canal(type, data, old=None, **fields):
     message = {"data": data, "database": "shop", "isDdl": data is None, "old": old}
     return record(message | {"pkNames": ["id"], "table": "orders", "type": type} | fields)
+
+
+def damaged(data, rng):
+    at = rng.randrange(len(data))
+    junk = rng.choice(
+        [b'"', b"\\", b"{", b"}", b"[", b",", b"null", b"\xff", b"1e999999", b"\0", b"-"]
+    )
+    kind = rng.randrange(5)
+    if kind < 3:
+        return [data[:at], data[:at] + junk + data[at:], data[:at] + junk + data[at + 1 :]][kind]
+    # Still JSON, but with one value of another kind.
+    at = data.find(b'":', at) + 2
+    end = min(found for stop in (b",", b"}") if (found := data.find(stop, at) % len(data)) >= 0)
+    other = [b"null", b"[]", b"{}", b'""', b"-1", b"1e400", b"true", b'"\\ud800"', b"9" * 5000]
+    return data[:at] + rng.choice(other) + data[end:]

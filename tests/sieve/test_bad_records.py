@@ -9,6 +9,7 @@ from tests.sieve.driving import (
     TOPIC,
     canal,
     change,
+    damaged,
     orders,
     parsed,
     record,
@@ -147,21 +148,6 @@ def test_large_and_deep_records_within_the_limits_pass():
 def test_a_broken_record_fails_even_where_its_guessed_table_is_skipped():
     rules = {"tables": {"orders": {}, "*": {"skipped.operations": "all"}}}
     assert sift(rules, [record(b"{oops")], "shop.everything").halt is not None
-
-
-def damaged(data, rng):
-    at = rng.randrange(len(data))
-    junk = rng.choice(
-        [b'"', b"\\", b"{", b"}", b"[", b",", b"null", b"\xff", b"1e999999", b"\0", b"-"]
-    )
-    kind = rng.randrange(5)
-    if kind < 3:
-        return [data[:at], data[:at] + junk + data[at:], data[:at] + junk + data[at + 1 :]][kind]
-    # Still JSON, but with one value of another kind.
-    at = data.find(b'":', at) + 2
-    end = min(found for stop in (b",", b"}") if (found := data.find(stop, at) % len(data)) >= 0)
-    other = [b"null", b"[]", b"{}", b'""', b"-1", b"1e400", b"true", b'"\\ud800"', b"9" * 5000]
-    return data[:at] + rng.choice(other) + data[end:]
 
 
 STRESSED_ROUTES = {

@@ -182,3 +182,25 @@ def test_no_hidden_value_appears_anywhere():
             assert secret not in repr((seen, result.notices, result.halt)), (seed, options)
             written += len(seen)
         assert written or "where" in options, (seed, options)
+
+
+def test_a_key_is_checked_again_when_its_columns_change():
+    row = {"id": 1, "email": "a@example.com"}
+    rekeyed = record(change("c", None, row).value, {"email": "a@example.com"})
+    events = [change("c", None, row), change("c", None, row), rekeyed]
+    halt = sift(orders({"column.exclude.list": "email"}), events).halt
+    assert halt.offset == 2 and "hidden column `email`" in halt.cause
+
+
+def test_a_statement_is_removed_even_if_its_name_is_escaped():
+    event = change("c", None, {"id": 1, "email": "secret"}, query="INSERT 'secret'")
+    event = event.with_value(event.value.replace(b'"query"', b'"\\u0071uery"'))
+    (written,) = sift(orders({"column.exclude.list": "email"}), [event]).written
+    assert b"secret" not in written.record.value
+
+
+def test_each_image_of_an_update_gets_its_own_hash():
+    old, new = ({"id": 1, "email": email} for email in ("a", "b"))
+    events = [change("u", old, new), change("u", new, new)]
+    first, second = sift(orders({"column.mask": {"email": "hash"}}), events).values
+    assert first["before"] != first["after"] == second["before"] == second["after"]

@@ -79,6 +79,14 @@ class RowEvent(Event):
             self._fields = members(self.payload)
         return self._fields
 
+    def image(self, name: str) -> Raw:
+        try:
+            return self.fields()[name]  # Who wants a picked row's text mostly rebuilds the event.
+        except UnreadableRecordError:
+            # Splitting is stricter about other fields' names, which must not change a decision.
+            image: Raw = getattr(_whole_envelope(self.payload), name)
+            return image
+
     def change(self, index: int) -> Change:
         envelope: Any = self._envelope
         before, after = self._row("before", envelope.before), self._row("after", envelope.after)
@@ -137,7 +145,7 @@ class _PickedRow(Row):
         self._picked = picked
 
     def text(self) -> Raw:
-        return self._event.fields()[self._name] if self.is_original else super().text()
+        return self._event.image(self._name) if self.is_original else super().text()
 
     def pick(self, picker: Picker) -> object:
         return self._picked if self._picker.covers(picker) else super().pick(picker)

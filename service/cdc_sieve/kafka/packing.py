@@ -75,7 +75,8 @@ class Packer:
             self._first_timestamp_ms = records[start].timestamp_ms
         for index in range(start, len(records)):
             record = records[index]
-            timestamp_delta: i64 = record.timestamp_ms - self._first_timestamp_ms
+            timestamp_ms: i64 = record.timestamp_ms
+            timestamp_delta = timestamp_ms - self._first_timestamp_ms
             size = 1 + varint_size(timestamp_delta) + varint_size(count) + record.size
             if count and varint_size(size) + size > room:
                 break
