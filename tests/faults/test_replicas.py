@@ -1,5 +1,7 @@
 """Replicas come, go, die and freeze."""
 
+import json
+import os
 import signal
 import time
 
@@ -83,3 +85,25 @@ def test_a_frozen_replica_writes_nothing_stale_when_it_wakes(rig, workload, pref
     assert workload.written() == written
     workload.write(100)
     workload.check(sleeper)
+
+
+def test_a_slow_function_does_not_cost_the_replica_its_place(
+    kafka, prefix, tmp_path, start_service
+):
+    (tmp_path / "slow.py").write_text(
+        "import time\ndef is_kept(id):\n    time.sleep(0.001)\n    return True\n"
+    )
+    topic, count = f"{prefix}.public.orders", 15_000
+    kafka.create_topic(topic)
+    kafka.produce(topic, [(None, b'{"after":{"id":%d},"op":"c"}' % id) for id in range(count)])
+    rules = {
+        "topics": {topic: None},
+        "defaults": {"where": "is_kept(id)"},
+        "functions": {"is_kept": "slow:is_kept"},
+    }
+    python_path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    service = start_service(kafka, json.dumps(rules), QUICK_GROUP | {"PYTHONPATH": python_path})
+
+    service.wait_until_caught_up(kafka, topic)
+    assert len(service.logged(event="partitions_assigned")) == 1
+    assert kafka.end_offsets(f"filtered.{topic}") == {(f"filtered.{topic}", 0): count}

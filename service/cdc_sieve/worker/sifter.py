@@ -1,6 +1,7 @@
 """The agent's work: a fetched chunk goes through the sieve and on to the courier."""
 
 import asyncio
+import time
 from bisect import bisect_left
 from collections.abc import Callable
 from operator import attrgetter
@@ -25,6 +26,8 @@ RETRY_SECONDS: Final = 5
 
 _BACKOFF_SECONDS: Final = 0.5
 _YIELD_BYTES: Final = 256 * 1024
+_TURN_SECONDS: Final = 0.05
+_PAUSE_SECONDS: Final = 0.005
 _DAMAGE_FIX: Final = (
     "stop the service and move the group's offset past this batch with kafka-consumer-groups"
 )
@@ -51,6 +54,7 @@ class Sifter:
         self._codec = codec
         self._beat = beat
         self._busy_bytes = 0
+        self._busy_seconds = 0.0
 
     async def sift(self, chunk: Chunk) -> None:
         lane, epoch, unpacker = chunk
@@ -58,24 +62,33 @@ class Sifter:
             if self._courier.is_full:
                 await self._courier.wait_for_progress(_BACKOFF_SECONDS)
             else:
-                self._busy_bytes += self._deliver_some(chunk)
-                if self._busy_bytes > _YIELD_BYTES:
-                    self._busy_bytes = 0
-                    await asyncio.sleep(0)  # The broker can work on that while we go on.
+                self._deliver_some(chunk)
+                await self._give_way()
             self._beat()
         lane.add_backlog(-1)
 
-    def _deliver_some(self, chunk: Chunk) -> int:
+    async def _give_way(self) -> None:
+        """Slow rules must not hold up the group's heartbeats, or the replica would be evicted."""
+        if self._busy_bytes > _YIELD_BYTES or self._busy_seconds > _TURN_SECONDS:
+            # The broker can work while we go on. A heartbeat takes several turns of the loop.
+            pause = _PAUSE_SECONDS if self._busy_seconds > 2 * _TURN_SECONDS else 0.0
+            self._busy_bytes, self._busy_seconds = 0, 0.0
+            await asyncio.sleep(pause)
+
+    def _deliver_some(self, chunk: Chunk) -> None:
         lane, epoch, unpacker = chunk
+        began = time.monotonic()
         with self._courier.loading(lane) as delivery:
             earlier_bytes = delivery.input_bytes
             while (
                 lane.epoch == epoch
                 and unpacker.has_more()
                 and delivery.input_bytes < DELIVERY_BYTES
+                and time.monotonic() < began + _TURN_SECONDS
             ):
                 self._sift_slice(delivery, unpacker)
-        return delivery.input_bytes - earlier_bytes
+        self._busy_bytes += delivery.input_bytes - earlier_bytes
+        self._busy_seconds += time.monotonic() - began
 
     def _sift_slice(self, delivery: Delivery, unpacker: Unpacker) -> None:
         """Adds the next slice to the delivery, or pauses the lane where it is."""
