@@ -4,6 +4,7 @@ import re
 import pytest
 
 from cdc_sieve.cli.main import main
+from cdc_sieve.kafka.compression import MAX_BATCH_BYTES
 from cdc_sieve.worker import trial
 from tests.recorded import capture
 from tests.servers.client import as_message
@@ -99,3 +100,14 @@ def test_a_misspelt_setting_stops_it(check, monkeypatch):
     code, output = check("")
     assert code == 2
     assert "did you mean SIEVE_BROKERS?" in output
+
+
+def test_a_batch_that_the_service_could_not_read_fails(check, kafka, prefix):
+    check("", [CREATE])
+    huge = CREATE._replace(value=b"x" * (MAX_BATCH_BYTES + 1))
+    settings = {"compression.type": "zstd", "message.max.bytes": 2 * MAX_BATCH_BYTES}
+    kafka.produce(f"{prefix}.public.orders", [huge], settings)
+
+    code, output = check("")
+    assert code == 1
+    assert "in partition 0, the record batch at offset 1 does not decompress within" in output

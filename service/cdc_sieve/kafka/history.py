@@ -3,12 +3,14 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
 from typing import Final
 
 from aiokafka import TopicPartition, errors
 from aiokafka.protocol.offset import OffsetRequest
 
 from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.compression import DamagedBatchError
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES
 from cdc_sieve.kafka.protocol import READ_COMMITTED, fetch_request
 from cdc_sieve.kafka.seams import Client
@@ -53,7 +55,7 @@ async def list_offsets(
 async def read_range(
     client: Client, partition: Partition, start: int, end: int
 ) -> AsyncIterator[list[Record]]:
-    """The committed records from `start` up to `end` or a damaged batch. Raises KafkaError."""
+    """The committed records from `start` up to `end`. Raises KafkaError, or DamagedBatchError."""
     topic, number = partition
     while start < end:
         # A hint only: the broker always sends one whole batch.
@@ -69,6 +71,8 @@ async def read_range(
         unpacker = Unpacker(data, first, last, start, aborted or [])
         while unpacker.has_more() and unpacker.next_offset < end:
             yield [record for record in unpacker.take() if record.offset < end]
+        if unpacker.damage is not None and unpacker.next_offset < end:
+            raise DamagedBatchError(f"at offset {unpacker.next_offset} {unpacker.damage}")
         if unpacker.next_offset == start:
             return
         start = unpacker.next_offset
@@ -82,8 +86,10 @@ async def record_before(client: Client, partition: Partition, offset: int) -> Re
     end, reach = offset, 1
     while end > earliest:
         start, last = max(earliest, end - reach), None
-        async for records in read_range(client, partition, start, end):
-            last = records[-1] if records else last
+        # The group's offset may have been moved past such a batch on purpose.
+        with suppress(DamagedBatchError):
+            async for records in read_range(client, partition, start, end):
+                last = records[-1] if records else last
         if last is not None:
             return last
         end, reach = start, reach * 8

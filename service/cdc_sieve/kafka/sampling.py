@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from aiokafka import errors
 
 from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.compression import DamagedBatchError
 from cdc_sieve.kafka.history import EARLIEST, LATEST, Partition, list_offsets, read_range
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.security import Connection
@@ -46,6 +47,8 @@ class Sampler:
                 if records and records[0].offset == start > earliest and not records[0].has_value:
                     del records[0]
                 yield records
+        except DamagedBatchError as error:
+            raise SamplingError(f"in partition {partition[1]}, the record batch {error}") from None
         except errors.TopicAuthorizationFailedError:
             raise SamplingError("we may not read it; grant Read on the topic") from None
         except errors.KafkaError as error:
