@@ -58,7 +58,8 @@ def test_nothing_is_lost_to_twenty_kills(workload, start_service):
 
 @pytest.mark.parametrize(
     "where",
-    [("worker.sifter", "Sifter", "sift"), ("kafka.queues", "Queue", "confirm")],
+    # Compiled code does not see a patch, so these are where it is entered and where it is left.
+    [("worker.sifter", "Sifter", "sift"), ("worker.metrics", "Metrics", "count_output")],
     ids=["sifting", "delivering"],
 )
 def test_an_agent_that_raises_is_restarted_from_the_committed_offsets(
