@@ -110,7 +110,7 @@ class RowEvent(Event):
                 envelope["op"] = change.op
             if "updateDescription" in envelope:
                 envelope["updateDescription"] = NULL
-        if (conceal is not None or change.key_only) and _may_hold_statements(self.payload):
+        if conceal is not None or change.key_only:
             changed |= _remove_statements(envelope)
         if conceal is not None and self.origin.connector == MONGODB:
             changed |= conceal_update_description(envelope, conceal)
@@ -151,14 +151,13 @@ class _PickedRow(Row):
         return self._picked if self._picker.covers(picker) else super().pick(picker)
 
 
-def _may_hold_statements(payload: bytes) -> bool:
-    """A name can be spelt with escapes."""
-    return b"query" in payload or b"redo_sql" in payload or b"\\u00" in payload
-
-
 def _remove_statements(envelope: Members) -> bool:
     """MySQL's `include.query` and Oracle's `redo_sql` repeat the row's values."""
-    statements = parse(_decode_statements, envelope.get("source", NULL))
+    text = bytes(envelope.get("source", NULL))
+    # Most have neither, which shows without parsing, unless a name is spelt with escapes.
+    if b"query" not in text and b"redo_sql" not in text and b"\\u00" not in text:
+        return False
+    statements = parse(_decode_statements, text)
     if statements is None or (statements.query is None and statements.redo_sql is None):
         return False
     source = members(envelope["source"])
