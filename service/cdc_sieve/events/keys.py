@@ -43,7 +43,7 @@ class KeyReader:
 
 def is_part_of_key_change(record: Record) -> bool:
     headers = record.headers
-    return b"key" in headers and (
+    return (
         header_value(headers, b"__debezium.oldkey") is not None
         or header_value(headers, b"__debezium.newkey") is not None
     )

@@ -67,8 +67,10 @@ class Record:
     def with_value(self, value: bytes | None) -> "Record":
         return record_of(self.key, value, self.headers, self.timestamp_ms, self.offset)
 
-    def with_headers(self, headers: bytes) -> "Record":
-        return record_of(self.key, self.value, headers, self.timestamp_ms, self.offset)
+    def with_headers(self, headers: Sequence[Header]) -> "Record":
+        return record_of(
+            self.key, self.value, encode_headers(headers), self.timestamp_ms, self.offset
+        )
 
 
 def record_of(

@@ -1,7 +1,7 @@
 """A failed record, with the headers that Kafka Connect gives its own dead letters."""
 
 from cdc_sieve.events.errors import FieldError, RecordError, UnreadableRecordError
-from cdc_sieve.events.record import Record, decode_headers, encode_headers
+from cdc_sieve.events.record import Record, decode_headers
 
 
 class OutputRefusedError(RecordError):
@@ -26,7 +26,7 @@ def dead_letter(record: Record, topic: str, partition: int, route: str, error: E
     added["sieve.route"] = route
     headers = decode_headers(record.headers)
     headers += [(name.encode(), str(value).encode()) for name, value in added.items()]
-    return record.with_headers(encode_headers(headers))
+    return record.with_headers(headers)
 
 
 def _stage(error: Exception) -> str:

@@ -101,11 +101,10 @@ class Filtering:
         if row is None:
             return Row(None, {name: key[name] for name in key if name not in ROUTER_FIELDS})
         is_flat = self._table.format is Format.FLAT
-        fields = row.fields()
-        blank = dict.fromkeys(fields, NULL)
-        for name in fields if is_flat else key:
-            if name in fields and (name in key or is_added_field(name)):
-                blank[name] = fields[name]
+        blank = {
+            name: value if name in key or (is_flat and is_added_field(name)) else NULL
+            for name, value in row.fields().items()
+        }
         return Row(None, blank)
 
 

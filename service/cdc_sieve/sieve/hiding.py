@@ -14,7 +14,7 @@ from cdc_sieve.events.flat import is_added_field, is_query_field
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.keys import ROUTER_FIELDS
 from cdc_sieve.events.operations import Op
-from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers, encode_headers
+from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers, encode_headers, record_of
 from cdc_sieve.events.wrapper import FieldSchema, nullable
 from cdc_sieve.rules.model import HiddenColumns
 from cdc_sieve.sieve.table import Table, missing_column
@@ -121,7 +121,9 @@ class Hiding:
             columns = self._columns_named(())
         headers = record.headers
         shown = self._shown_headers(headers, columns)
-        return record if shown == headers else record.with_headers(shown)
+        if shown == headers:
+            return record
+        return record_of(key, record.value, shown, record.timestamp_ms, record.offset)
 
     def _shows_more_than_key(self, row: Members, key: bytes | None) -> bool:
         """A delete may leave out the other columns, and then says nothing of which exist."""

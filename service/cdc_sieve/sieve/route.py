@@ -8,7 +8,7 @@ from cdc_sieve.events.event import TOMBSTONE_EVENT, Change, Event
 from cdc_sieve.events.flat import OP_HEADER
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import DELETE, TRUNCATE, UPDATE, Op
-from cdc_sieve.events.record import Record, decode_headers, encode_headers, header_value, record_of
+from cdc_sieve.events.record import Record, decode_headers, header_value, record_of
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.dead_letters import dead_letter
 from cdc_sieve.sieve.decisions import DROPPED, Fate, Write
@@ -216,7 +216,7 @@ class RouteSieve:
         fates = dropped.fates
         logged = self._whole(self._side_writer, record, event)
         reason = (b"sieve.reason", fates[0].encode())
-        logged = logged.with_headers(encode_headers([*decode_headers(logged.headers), reason]))
+        logged = logged.with_headers([*decode_headers(logged.headers), reason])
         return Verdict(fates, (Write(self._side_topic, logged, is_log=True),))
 
     def _whole(self, writer: Writer, record: Record, event: Event) -> Record:
@@ -255,4 +255,4 @@ def _with_op_header(record: Record, op: Op) -> Record:
         (name, op.encode() if name == OP_HEADER else value)
         for name, value in decode_headers(record.headers)
     ]
-    return record.with_headers(encode_headers(headers))
+    return record.with_headers(headers)

@@ -121,13 +121,11 @@ class Kernels:
         self._by_classes: dict[tuple[type, ...], Compute] = {}
         operation = resolve(*types)
         self.type = operation.type
-        self._typed = self._kernel(operation)
+        typed = self._kernel(operation)
         self.is_typed = all(types[at].kind is not Kind.ANY for at in self._varying)
-        self.compute: Compute = self._typed if self.is_typed else self._dispatch
+        self.compute: Compute = typed if self.is_typed else self._dispatch
 
     def for_values(self, *values: object) -> Compute:
-        if self.is_typed:
-            return self._typed
         types = list(self._types)
         for at, value in zip(self._varying, values, strict=True):
             if types[at].kind is Kind.ANY:

@@ -90,8 +90,7 @@ def _unscaled(text: str) -> int:
             "expected a decimal in base64; if the stream writes decimals as text, "
             "set `decimal.handling.mode: string`"
         )
-    number: int = _from_bytes(data)
-    return number if data[0] < 0x80 else number - (1 << 8 * len(data))
+    return _from_bytes(data, signed=True)
 
 
 def _variable_scale(value: dict[str, Json]) -> Decimal:
