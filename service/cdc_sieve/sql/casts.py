@@ -39,7 +39,7 @@ def timestamp_from_text(text: str) -> Timestamp:
     text = _LONE_DIGIT.sub(r"0\g<0>", text.strip())
     if date := _DATE_ALONE.fullmatch(text):
         text = f"{date[1]}{date[2] or '-01'} 00:00:00"
-    return parse_timestamp(text)
+    return Timestamp(parse_timestamp(text))
 
 
 def timestamp_or_null(text: str) -> Timestamp | None:

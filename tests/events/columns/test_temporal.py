@@ -1,4 +1,5 @@
 import random
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -23,10 +24,10 @@ def test_timestamps_agree_with_the_standard_library(moment):
 
 @seeded
 @given(st.datetimes(timezones=st.just(UTC)), st.text("019", max_size=9))
-def test_respelling_utc_text_gives_what_parsing_and_writing_give(moment, fraction):
-    text = moment.isoformat()[:19] + (f".{fraction}Z" if fraction else "Z")
-    written = temporal.timestamp_text(temporal.parse_timestamp(text), " ", "Z")
-    assert temporal.respelt_utc(text, " ") == (written if moment.year >= 1000 else None)
+def test_a_fraction_loses_only_its_trailing_zeros(moment, fraction):
+    second = moment.isoformat()[:19]
+    written = temporal.timestamp_text(temporal.parse_timestamp(f"{second}.{fraction}Z"), "T")
+    assert written == f"{second}.{fraction.rstrip('0')}".rstrip(".")
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,8 @@ def test_times_are_written_as_the_database_writes_them(text):
         ("1900-01-01T00:00:00+00:19:32", "1899-12-31 23:40:28"),
         ("0000-00-00 00:00:00.000000", "0000-00-00 00:00:00"),
         ("Infinity", "infinity"),
+        ("-4713-11-24 00:00:00.5+01", "-4713-11-23 23:00:00.5"),
+        ("+999999999-12-31T23:59:59.999999999", "+999999999-12-31 23:59:59.999999999"),
     ],
 )
 def test_timestamp_text_is_read_into_utc(text, in_utc):
@@ -99,14 +102,27 @@ def test_text_that_is_no_timestamp_is_refused(text):
         temporal.parse_timestamp(text)
 
 
-def test_damaged_utc_text_is_respelt_only_if_it_can_be_read():
-    rng, respelt = random.Random(1), 0
+def test_damaged_text_is_read_only_if_it_is_a_timestamp_still():
+    grammar = re.compile(
+        r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-](0\d|1[0-8]):[0-5]\d)", re.ASCII
+    )
+    rng, read = random.Random(1), 0
     for _ in range(40_000):
-        letters = list(rng.choice(["2024-02-29T23:59:59Z", "1001-03-05T10:20:30.120000000Z"]))
+        letters = list(rng.choice(["2024-02-29T23:59:59Z", "1001-03-05T10:20:30.120000+05:30"]))
         for _ in range(rng.randrange(4)):
-            letters[rng.randrange(len(letters))] = rng.choice("0123456789+-:., TZW²\0")
+            letters[rng.randrange(1, len(letters))] = rng.choice("0123456789/, TW²\0")
         text = "".join(letters)
-        if spelt := temporal.respelt_utc(text, " "):
-            respelt += 1
-            assert spelt == temporal.timestamp_text(temporal.parse_timestamp(text, True), " ", "Z")
-    assert respelt > 10_000
+        try:
+            nanos = temporal.parse_timestamp(text, zoned=True)
+        except FieldError:
+            nanos = None
+        try:
+            moment = datetime.fromisoformat(text) if grammar.fullmatch(text) else None
+        except ValueError:
+            moment = None
+        if moment is not None:
+            read += 1
+            assert nanos == (moment - EPOCH) // timedelta(microseconds=1) * 1000
+        elif re.search("[/,W²\0]", text):
+            assert nanos is None
+    assert read > 10_000

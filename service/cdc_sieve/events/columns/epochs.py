@@ -60,10 +60,17 @@ def count_reader(column: ColumnType) -> Callable[[Json], int]:
     limit = {Kind.DATE: _MAX_DAYS, Kind.TIME: _MAX_TIME_NS // (unit or 1)}.get(kind, _MAX_COUNT)
     ordinary = limit // 4
     zoned = column.zoned or kind is Kind.TIMESTAMP_LTZ
+    is_date, is_time = kind is Kind.DATE, kind is Kind.TIME
 
     def read(value: Json) -> int:
+        if type(value) is str and not is_placeholder(value):
+            if is_date:
+                return temporal.parse_date(value)
+            if is_time:
+                return temporal.parse_time(value, zoned)
+            return temporal.parse_timestamp(value, zoned)
         if type(value) is not int:
-            return _spelt_out(value, kind, zoned)
+            return _neither_text_nor_count(value, kind)
         if not unit:
             raise RulesMismatchError(
                 f"a {kind.value} is a number of unknown unit; declare its precision in "
@@ -81,13 +88,7 @@ def count_reader(column: ColumnType) -> Callable[[Json], int]:
     return read
 
 
-def _spelt_out(value: Json, kind: Kind, zoned: bool) -> int:
-    if type(value) is str and not is_placeholder(value):
-        if kind is Kind.DATE:
-            return temporal.parse_date(value)
-        if kind is Kind.TIME:
-            return temporal.parse_time(value, zoned)
-        return temporal.parse_timestamp(value, zoned)
+def _neither_text_nor_count(value: Json, kind: Kind) -> int:
     if type(value) is dict:
         return _structured(value, kind)
     # MongoDB's `$date`, its only type for dates too.

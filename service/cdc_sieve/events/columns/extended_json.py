@@ -16,7 +16,7 @@ _read_long: Final = integer_reader(Kind.BIGINT)
 
 def _date(content: Json) -> Timestamp:
     if type(content) is str:
-        return parse_timestamp(content, zoned=True)
+        return Timestamp(parse_timestamp(content, zoned=True))
     millis = _read_long(content.get("$numberLong") if type(content) is dict else content)
     if millis is None:
         raise misfit(content, "a $date")

@@ -9,7 +9,7 @@ from cdc_sieve.events.columns.epochs import count_reader
 from cdc_sieve.events.columns.extended_json import unwrap
 from cdc_sieve.events.columns.reading import reader
 from cdc_sieve.events.columns.style import Style
-from cdc_sieve.events.columns.temporal import date_text, respelt_utc, time_text, timestamp_text
+from cdc_sieve.events.columns.temporal import date_text, time_text, timestamp_text
 from cdc_sieve.events.columns.types import INTEGER_BITS, TEMPORAL_KINDS, ColumnType, Kind, Spelling
 from cdc_sieve.events.columns.values import Json
 from cdc_sieve.events.decoding import as_raw
@@ -75,11 +75,5 @@ def _temporal_writer(column: ColumnType, sql: bool) -> Writer:
     if column.kind is Kind.TIME:
         zone = "Z" if column.zoned else ""
         return lambda value: time_text(count(value)) + zone
-    if column.kind is Kind.TIMESTAMP:
-        return lambda value: timestamp_text(count(value), separator, "")
-
-    def write_zoned(value: Json) -> str:
-        text = respelt_utc(value, separator) if type(value) is str else None
-        return text or timestamp_text(count(value), separator, "Z")
-
-    return write_zoned
+    utc = "" if column.kind is Kind.TIMESTAMP else "Z"
+    return lambda value: timestamp_text(count(value), separator, utc)
