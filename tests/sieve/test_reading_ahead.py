@@ -1,4 +1,4 @@
-"""From a table's third event on, a predicate's columns are picked while the envelope is read."""
+"""From a table's third event on, the envelope is read in the way that its rules will need."""
 
 import random
 
@@ -27,15 +27,23 @@ def summary(sifted, index):
     )
 
 
+PICKING = {
+    "odd": {"to": "odd", "where": "MOD(id, 2) = 1", "side-output": "side"},
+    "worded": {"to": "worded", "where": "words <> '' AND id > 1", "ignore-changes": "id"},
+    "masked": {"to": "masked", "where": "id > 0", "column.mask": {"words": "hash"}} | DEAD,
+}
+REBUILDING = {
+    "whole": {"to": "whole", "skipped.operations": "u"},
+    "bare": {"to": "bare", "schema-include": False, "encode.ignore-null-fields": True},
+    "masked": {"to": "masked", "column.mask": {"words": "hash"}} | DEAD,
+}
+
+
+@pytest.mark.parametrize(("routes", "dropped"), [(PICKING, "where"), (REBUILDING, "skipped")])
 @pytest.mark.parametrize("stream", ["postgres-plain", "postgres-schema", "mysql-schema"])
-def test_an_event_gets_the_same_decision_alone_as_after_others(stream):
+def test_an_event_gets_the_same_decision_alone_as_after_others(stream, routes, dropped):
     lines = [x for x in capture(stream) if x["topic"].endswith("all_types") and x["payload"]]
     samples = [as_record(line) for line in lines]
-    routes = {
-        "odd": {"to": "odd", "where": "MOD(id, 2) = 1", "side-output": "side"},
-        "worded": {"to": "worded", "where": "words <> '' AND id > 1", "ignore-changes": "id"},
-        "masked": {"to": "masked", "where": "id > 0", "column.mask": {"words": "hash"}} | DEAD,
-    }
     sieve = sieve_for({"defaults": DEAD, "tables": {"*": {"routes": routes}}})
     other, lead_in, heartbeat = sieve.renewed(), [samples[0]] * 3, record({"ts_ms": 1})
     rng, fates = random.Random(7), set()
@@ -47,7 +55,7 @@ def test_an_event_gets_the_same_decision_alone_as_after_others(stream):
         alone = other.sift(TOPIC, 0, [event])
         assert summary(sieve.sift(TOPIC, 0, [*lead_in, event]), 3) == summary(alone, 0)
         fates |= {fate for each in alone.decisions for _, fate in each.outcomes[0].fates}
-    assert fates >= {"forwarded", "where", "dead-letter"}
+    assert fates >= {"forwarded", dropped, "dead-letter"}
 
 
 def test_a_column_that_cannot_be_decoded_fails_only_the_route_that_reads_it():

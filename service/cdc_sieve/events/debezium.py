@@ -32,7 +32,7 @@ from cdc_sieve.events.operations import (
     UPDATE,
     Op,
 )
-from cdc_sieve.events.picking import Picker
+from cdc_sieve.events.picking import NO_COLUMNS, Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.rows import Row
@@ -51,6 +51,8 @@ _OBJECTS: Final = ("before", "after", "source")
 _COCKROACH_FIELDS: Final = frozenset({"key", "updated", "mvcc_timestamp"})
 _decode_envelope: Final = msgspec.json.Decoder(Envelope).decode
 _decode_rare_envelope: Final = msgspec.json.Decoder(RareEnvelope).decode
+_decode_source: Final = msgspec.json.Decoder(Source | None).decode
+_decode_op: Final = msgspec.json.Decoder(str | None).decode
 _decode_statements: Final = msgspec.json.Decoder(Statements | None).decode
 
 
@@ -67,11 +69,12 @@ class RowEvent(Event):
         schema: Schema | None,
         payload: bytes,
         envelope: Envelope,
-        picker: Picker | None,
+        picker: Picker | None = None,
+        fields: Members | None = None,
     ) -> None:
         super().__init__(op, origin, schema, payload, rows=1)
         self._envelope = envelope
-        self._fields: Members | None = None
+        self._fields = fields
         self._picker = picker
 
     def fields(self) -> Members:
@@ -100,6 +103,7 @@ class RowEvent(Event):
         return Row(document_in(image) if self.origin.connector == MONGODB else image)
 
     def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
+        self.was_rebuilt = True
         change = changes[0]
         envelope: dict[str, Any] = self.fields().copy()
         changed = self._place(envelope, "before", change.old)
@@ -174,7 +178,16 @@ class DebeziumReader(Reader):
     def read_payload(
         self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
     ) -> Event:
-        envelope = None if picker is None else _picked_envelope(picker, payload)
+        envelope: Envelope | None = None
+        fields: Members | None = None
+        try:
+            if picker is NO_COLUMNS:
+                fields, picker = members(payload), None
+                envelope = _envelope_of(fields)
+            elif picker is not None and picker.decode_envelope is not None:
+                envelope = parse(picker.decode_envelope, payload)
+        except UnreadableRecordError:
+            pass  # The fault may lie in a part that concerns only some routes, or none.
         if envelope is None:
             envelope, picker = _whole_envelope(payload), None
         op = OP_CODES.get(envelope.op)
@@ -190,7 +203,7 @@ class DebeziumReader(Reader):
             return Event(op, origin, schema, payload)
         if op is not DELETE and is_null(envelope.after) and origin.connector != MONGODB:
             raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
-        return RowEvent(op, origin, schema, payload, envelope, picker)
+        return RowEvent(op, origin, schema, payload, envelope, picker, fields)
 
     def _origin(self, source: Source | None, payload: bytes) -> Origin:
         if source is None:
@@ -219,7 +232,7 @@ class DebeziumReader(Reader):
             return Event(UNKNOWN, NO_TABLE, schema, payload)
         if "after" in fields and "op" not in fields and _from_cockroach(record, fields):
             envelope = _whole_envelope(payload)
-            return RowEvent(_cockroach_op(envelope), UNNAMED, schema, payload, envelope, None)
+            return RowEvent(_cockroach_op(envelope), UNNAMED, schema, payload, envelope)
         _refuse_other_formats(fields)
         raise UnreadableRecordError("the envelope's `op` is missing or is none of c, u, d, r, t, m")
 
@@ -233,15 +246,10 @@ def _whole_envelope(payload: bytes) -> Envelope:
     return envelope
 
 
-def _picked_envelope(picker: Picker, payload: bytes) -> Envelope | None:
-    """None at any fault: that of a picked column concerns only the routes that read it."""
-    if picker.decode_envelope is None:
-        return None
-    try:
-        envelope: Envelope = parse(picker.decode_envelope, payload)
-    except UnreadableRecordError:
-        return None
-    return envelope
+def _envelope_of(fields: Members) -> Envelope:
+    source = parse(_decode_source, fields.get("source", NULL))
+    op = parse(_decode_op, fields.get("op", NULL))
+    return Envelope(fields.get("before", ABSENT), fields.get("after", ABSENT), source, op)
 
 
 def _origin_of(source: RareSource) -> Origin:

@@ -55,7 +55,7 @@ class Event:
     wrapper. `rows` is the number of its changes, and `size` of the events that it counts as.
     """
 
-    __slots__ = ("op", "origin", "payload", "rows", "schema", "size")
+    __slots__ = ("op", "origin", "payload", "rows", "schema", "size", "was_rebuilt")
 
     def __init__(
         self, op: Op, origin: Origin, schema: Schema | None, payload: bytes, rows: int = 0
@@ -66,6 +66,7 @@ class Event:
         self.payload = payload
         self.rows = rows
         self.size = rows or 1
+        self.was_rebuilt = False
 
     def change(self, index: int) -> Change:
         """A new object each time, which the caller may edit."""

@@ -67,3 +67,7 @@ def _can_name_a_field(column: str) -> bool:
 
 def _decoder(struct: Any) -> Callable[[JsonText], Any]:
     return msgspec.json.Decoder(struct, float_hook=Decimal).decode
+
+
+NO_COLUMNS: Final = Picker(())
+"""For events that are likely to be rebuilt, whose envelope is best split from the start."""

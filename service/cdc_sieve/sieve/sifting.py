@@ -98,9 +98,9 @@ class Sieve:
                         decision = plan.reject(record, error, partition, refused)
                     else:
                         plan = plans.plan_for(event.origin, record)
-                        plans.expect_more_like(plan)
                         following = records[index + 1] if index < last else None
                         ruling = plan.decide(record, event, following, partition, refused)
+                        plans.expect_more_like(plan, event)
                         decision = ruling.decision
                         if event.op is DELETE:
                             delete = Carry(record.key, ruling)

@@ -3,10 +3,10 @@
 from typing import Final
 
 from cdc_sieve.events.errors import RecordError, RulesMismatchError
-from cdc_sieve.events.event import NO_TABLE, UNNAMED, Origin
+from cdc_sieve.events.event import NO_TABLE, UNNAMED, Event, Origin
 from cdc_sieve.events.keys import KeyReader, connector_in_headers
 from cdc_sieve.events.limits import TABLES_REMEMBERED
-from cdc_sieve.events.picking import Picker
+from cdc_sieve.events.picking import NO_COLUMNS, Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
@@ -55,9 +55,11 @@ class TopicPlans:
             self._by_topic[topic, UNNAMED] = plan
         return plan
 
-    def expect_more_like(self, plan: Plan) -> None:
+    def expect_more_like(self, plan: Plan, event: Event) -> None:
         """A wrong guess costs a second reading, so it takes two in a row to make one."""
         picker = plan.table.picker
+        if picker is None and event.was_rebuilt:
+            picker = NO_COLUMNS
         self.likely_picker = picker if picker is self._latest_picker else None
         self._latest_picker = picker
 
