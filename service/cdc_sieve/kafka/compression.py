@@ -3,6 +3,7 @@
 import mmap
 from collections.abc import Callable
 from functools import cache, partial
+from io import BytesIO
 from typing import Any, Final
 
 import cramjam
@@ -13,7 +14,7 @@ MAX_BATCH_BYTES: Final = 64 * 1024 * 1024
 
 CODECS: Final = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 
-_KEPT_SCRATCH_BYTES: Final = 2 * 1024 * 1024
+_PIECE_BYTES: Final = 2 * 1024 * 1024
 _XERIAL_MAGIC: Final = b"\x82SNAPPY\x00"
 _XERIAL_HEADER_BYTES: Final = 16
 
@@ -60,18 +61,25 @@ def decompress(codec: int, payload: memoryview) -> bytes:
     if codec not in _DECOMPRESSORS:
         raise DamagedBatchError(f"uses compression codec {codec}, which Kafka does not define")
     scratch = _scratch()
-    size = MAX_BATCH_BYTES
     try:
         size = _DECOMPRESSORS[codec](payload, memoryview(scratch))
-        return scratch[:size]
     except cramjam.DecompressionError:
+        scratch.madvise(mmap.MADV_DONTNEED)
         # The broker decompressed this batch when it took it, and its checksum holds.
         raise DamagedBatchError(
             f"does not decompress within the limit of {MAX_BATCH_BYTES >> 20} MiB"
         ) from None
-    finally:
-        if size > _KEPT_SCRATCH_BYTES:
-            scratch.madvise(mmap.MADV_DONTNEED)
+    return _moved_out(scratch, size)
+
+
+def _moved_out(scratch: mmap.mmap, size: int) -> bytes:
+    """Each piece but the first is given back once copied, so a large batch is not held twice."""
+    written, body = memoryview(scratch)[:size], BytesIO()
+    for start in range(0, size, _PIECE_BYTES):
+        body.write(written[start : start + _PIECE_BYTES])
+        if start:
+            scratch.madvise(mmap.MADV_DONTNEED, start, _PIECE_BYTES)
+    return body.getvalue()
 
 
 def compress(codec: int, body: bytes) -> bytes:
