@@ -17,7 +17,7 @@ PER_RECORD = [
     "events: canal debezium decoding event flat keys operations picking reader record rows",
     "events: varint wrapper",
     "events/columns: decimals epochs reading scalar_writing scalars temporal unavailable writing",
-    "kafka: delivery fetching lanes packing partitioning producing queues unpacking",
+    "kafka: delivery fetching lanes packing partitioning producing queues unpacking wire",
     "sieve: combinations decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",
     "sql: comparison expressions logic",

@@ -1,3 +1,5 @@
+from aiokafka.protocol.fetch import FetchRequest_v11
+
 from cdc_sieve.kafka.fetching import Session
 from cdc_sieve.kafka.lanes import Lane
 
@@ -11,7 +13,7 @@ def session_of(count):
 
 def next_request(session):
     """(session id, epoch), the partitions asked for, and those to forget."""
-    request = session.next_request(1000, 0).prepare({1: (11, 11)})
+    request = FetchRequest_v11.decode(b"".join(session.next_request(1000, 0).pieces))
     asked = [entry[0] for _, entries in request.topics for entry in entries]
     forgotten = [number for _, numbers in request.forgotten_topics_data for number in numbers]
     return (request.session_id, request.session_epoch), asked, forgotten

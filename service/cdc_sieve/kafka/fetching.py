@@ -4,15 +4,16 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from aiokafka import TopicPartition, errors
 
 from cdc_sieve.kafka.crew import Crew
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES, NO_OFFSET, Lane
-from cdc_sieve.kafka.protocol import error_name, fetch_request
+from cdc_sieve.kafka.protocol import Fetch, error_name
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.unpacking import Unpacker
+from cdc_sieve.kafka.wire import FetchAnswer, Fetched, fetch_body
 
 _RESPONSE_BYTES: Final = DELIVERY_BYTES
 """A larger response has left the cache by the time that it is sifted."""
@@ -63,7 +64,7 @@ class Session:
         self.wants.pop(lane.key, None)
         self._changed[lane.key] = None
 
-    def next_request(self, max_bytes: int, max_wait_seconds: float) -> Any:
+    def next_request(self, max_bytes: int, max_wait_seconds: float) -> Fetch:
         wanted, forgotten = defaultdict(list), defaultdict(list)
         if not self._epoch:
             self._changed, self._known = dict.fromkeys(self.wants), set()
@@ -76,7 +77,7 @@ class Session:
                 self._known.remove(key)
         self._changed = {}
         wait_ms = int(max_wait_seconds * 1000)
-        return fetch_request(wanted, max_bytes, wait_ms, (self._id, self._epoch), forgotten)
+        return Fetch(fetch_body(wanted, max_bytes, wait_ms, (self._id, self._epoch), forgotten))
 
     def answered(self, session_id: int) -> None:
         """An id of 0 means that the broker keeps none, and the next request is a full one."""
@@ -189,21 +190,20 @@ class Fetcher:
         return self._accept_all(session, response, max_bytes)
 
     def _accept_all(
-        self, session: Session, response: Any, max_bytes: int
+        self, session: Session, response: FetchAnswer, max_bytes: int
     ) -> tuple[list[Chunk], int]:
         chunks, passed_over, size = [], [], 0
-        for topic, partitions in response.topics:
-            for partition, error_code, _, stable_offset, _, aborted, _, span in partitions:
-                want = session.wants.get((topic, partition))
-                if want is None or want.is_stale():
-                    continue
-                if error_code:
-                    self._handle_error(want.lane, error_code)
-                elif chunk := self._accept(want, stable_offset, aborted or [], span):
-                    chunks.append(chunk)
-                    size += span[2] - span[1]
-                elif stable_offset > want.offset:
-                    passed_over.append(want.lane)
+        for fetched in response.partitions:
+            want = session.wants.get((fetched.topic, fetched.partition))
+            if want is None or want.is_stale():
+                continue
+            if fetched.error_code:
+                self._handle_error(want.lane, fetched.error_code)
+            elif chunk := self._accept(want, fetched):
+                chunks.append(chunk)
+                size += fetched.end - fetched.start
+            elif fetched.stable_offset > want.offset:
+                passed_over.append(want.lane)
         if size < max_bytes // 2:
             # There was room, so their next batch is larger than they asked for. The broker
             # sends such a batch for only one partition of a response.
@@ -211,16 +211,14 @@ class Fetcher:
                 lane.fetch_more()
         return chunks, size
 
-    def _accept(
-        self, want: _Want, end: int, aborted: list[tuple[int, int]], span: tuple[bytes, int, int]
-    ) -> Chunk | None:
+    def _accept(self, want: _Want, fetched: Fetched) -> Chunk | None:
         lane = want.lane
-        lane.end = end
+        lane.end = fetched.stable_offset
         if lane.confirmed == NO_OFFSET:
             lane.confirmed = want.offset
-        if span[1] == span[2]:
+        if fetched.start == fetched.end:
             return None
-        unpacker = Unpacker(*span, want.offset, aborted)
+        unpacker = Unpacker(fetched.data, fetched.start, fetched.end, want.offset, fetched.aborted)
         if not unpacker.has_more():
             return None
         lane.position = unpacker.final_offset()

@@ -12,9 +12,10 @@ from aiokafka.protocol.offset import OffsetRequest
 from cdc_sieve.events.record import Record
 from cdc_sieve.kafka.compression import DamagedBatchError
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES
-from cdc_sieve.kafka.protocol import READ_COMMITTED, fetch_request
+from cdc_sieve.kafka.protocol import Fetch
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.unpacking import Unpacker
+from cdc_sieve.kafka.wire import READ_COMMITTED, fetch_body
 
 EARLIEST: Final = -2
 LATEST: Final = -1
@@ -60,15 +61,14 @@ async def read_range(
     while start < end:
         # A hint only: the broker always sends one whole batch.
         size = min(DELIVERY_BYTES, (end - start) * 4096)
-        request = fetch_request({topic: [(number, start, size)]}, size)
+        request = Fetch(fetch_body({topic: [(number, start, size)]}, size))
         response = await client.send(_leader(client, partition), request)
         if response.error_code:
             raise errors.for_code(response.error_code)()
-        ((_, ((_, error_code, _, _, _, aborted, _, span),)),) = response.topics
-        if error_code:
-            raise errors.for_code(error_code)()
-        data, first, last = span
-        unpacker = Unpacker(data, first, last, start, aborted or [])
+        (fetched,) = response.partitions
+        if fetched.error_code:
+            raise errors.for_code(fetched.error_code)()
+        unpacker = Unpacker(fetched.data, fetched.start, fetched.end, start, fetched.aborted)
         while unpacker.has_more() and unpacker.next_offset < end:
             yield [record for record in unpacker.take() if record.offset < end]
         if unpacker.damage is not None and unpacker.next_offset < end:

@@ -12,6 +12,7 @@ from cdc_sieve.kafka.packing import Batch, Packer
 from cdc_sieve.kafka.protocol import INVALID_RECORD, Produce, error_name
 from cdc_sieve.kafka.queues import Parcel, ProducerId, Queue
 from cdc_sieve.kafka.seams import Client, Link
+from cdc_sieve.kafka.wire import produce_body
 
 TOO_LARGE: Final = (errors.MessageSizeTooLargeError.errno, errors.RecordListTooLargeError.errno)
 
@@ -139,12 +140,10 @@ class Producer:
             size += batch.size
         if not sent:
             return
-        request = Produce(batches, int(self._client.timeout_seconds * 750))
+        request = Produce(produce_body(batches, int(self._client.timeout_seconds * 750)))
         await self._wait_for_lease()
-        response = await self._client.ask(link, request)
-        for topic, partitions in response.topics:
-            for partition, error_code, *_ in partitions:
-                self._handle_answer(*sent[topic, partition], error_code)
+        for topic, partition, error_code in await self._client.ask(link, request):
+            self._handle_answer(*sent[topic, partition], error_code)
 
     async def _new_producer(self, link: Link) -> ProducerId | None:
         """None if we may write to no topic at all."""

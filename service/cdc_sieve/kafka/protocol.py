@@ -1,32 +1,26 @@
 """The requests that aiokafka lacks, or would copy megabytes for, in terms of its own types."""
 
 from io import BytesIO
-from struct import pack
 from typing import Any
 
 from aiokafka.errors import BrokerResponseError, for_code
 from aiokafka.protocol.admin import CreateTopicsRequest_v3
 from aiokafka.protocol.api import Request, RequestStruct, Response
-from aiokafka.protocol.fetch import FetchRequest_v11
-from aiokafka.protocol.produce import ProduceRequest_v7
 from aiokafka.protocol.types import (
-    Array,
     Boolean,
     CompactArray,
     CompactString,
     Int16,
     Int32,
-    Int64,
     Schema,
-    String,
     TaggedFields,
 )
 
-READ_COMMITTED = 1
+from cdc_sieve.kafka.wire import FetchAnswer, produce_answer
+
 INVALID_RECORD = 87
 """An error code that aiokafka has no class for."""
 
-_TEXT = String()
 _COMPACT_TEXT = CompactString()
 
 
@@ -51,15 +45,6 @@ class Versioned(Request[RequestStruct]):
         return self._struct
 
 
-class _Span:
-    """Bytes that stay in the response, given as (the whole response, start, end)."""
-
-    @staticmethod
-    def decode(data: BytesIO) -> tuple[bytes, int, int]:
-        size = max(Int32.decode(data), 0)
-        return data.getvalue(), data.tell(), data.seek(size, 1)
-
-
 class _Rest:
     @staticmethod
     def decode(data: BytesIO) -> bytes:
@@ -72,60 +57,35 @@ class _Uuid:
         return data.read(16).hex()
 
 
-class _FetchResponse(Response):
-    API_KEY = 1
-    API_VERSION = 11
-    _PARTITIONS = Array(
-        ("partition", Int32),
-        ("error_code", Int16),
-        ("high_watermark", Int64),
-        ("last_stable_offset", Int64),
-        ("log_start_offset", Int64),
-        ("aborted_transactions", Array(("producer_id", Int64), ("first_offset", Int64))),
-        ("preferred_read_replica", Int32),
-        ("records", _Span),
-    )
-    SCHEMA = Schema(
-        ("throttle_time_ms", Int32),
-        ("error_code", Int16),
-        ("session_id", Int32),
-        ("topics", Array(("topic", _TEXT), ("partitions", _PARTITIONS))),
-    )
+class Encoded(RequestStruct):
+    """A request whose body is already in `pieces`."""
+
+    API_KEY = API_VERSION = -1
+    RESPONSE_TYPE: Any = None
+    SCHEMA = Schema()
+
+    def __init__(self, pieces: list[bytes]) -> None:
+        self.pieces = pieces
 
 
-class _Fetch(FetchRequest_v11):
-    RESPONSE_TYPE = _FetchResponse
+class _FetchResponse:
+    @staticmethod
+    def decode(data: BytesIO) -> FetchAnswer:
+        return FetchAnswer(data.getvalue(), data.tell())
 
 
-def fetch_request(
-    wanted: dict[str, list[tuple[int, int, int]]],
-    max_bytes: int,
-    max_wait_ms: int = 0,
-    session: tuple[int, int] = (0, -1),
-    forgotten: dict[str, list[int]] | None = None,
-) -> Versioned:
-    """`wanted` holds (partition, offset, most bytes); `session` is (id, epoch), by default none."""
-    topics = [
-        (topic, [(partition, -1, offset, -1, size) for partition, offset, size in partitions])
-        for topic, partitions in wanted.items()
-    ]
-    gone = list((forgotten or {}).items())
-    return Versioned(
-        _Fetch(-1, max_wait_ms, 1, max_bytes, READ_COMMITTED, *session, topics, gone, "")
-    )
+class Fetch(Encoded):
+    API_KEY, API_VERSION, RESPONSE_TYPE = 1, 11, _FetchResponse
 
 
-class Produce(ProduceRequest_v7):
-    """Acknowledged by all replicas, and encoded as pieces that go to the socket unjoined."""
+class _ProduceResponse:
+    @staticmethod
+    def decode(data: BytesIO) -> list[tuple[str, int, int]]:
+        return produce_answer(data.getvalue(), data.tell())
 
-    def __init__(self, batches: dict[str, list[tuple[int, list[bytes]]]], timeout_ms: int) -> None:
-        """Each batch is (partition, its pieces)."""
-        super().__init__()
-        self.pieces = [pack(">hhii", -1, -1, timeout_ms, len(batches))]
-        for topic, partitions in batches.items():
-            self.pieces.append(_TEXT.encode(topic) + Int32.encode(len(partitions)))
-            for partition, pieces in partitions:
-                self.pieces += pack(">ii", partition, sum(map(len, pieces))), *pieces
+
+class Produce(Encoded):
+    API_KEY, API_VERSION, RESPONSE_TYPE = 0, 7, _ProduceResponse
 
 
 class _MetadataResponse(Response):

@@ -25,7 +25,7 @@ from aiokafka.protocol.group import HeartbeatRequest, JoinGroupRequest, SyncGrou
 from aiokafka.protocol.metadata import MetadataResponse_v1
 
 from cdc_sieve.kafka.framing import Frames
-from cdc_sieve.kafka.protocol import ALL_METADATA, Produce, Versioned, decode_metadata
+from cdc_sieve.kafka.protocol import ALL_METADATA, Encoded, Versioned, decode_metadata
 from cdc_sieve.kafka.security import Connection
 
 METADATA_INTERVAL_SECONDS = 3
@@ -73,7 +73,7 @@ class Link(AIOKafkaConnection):
         return super().close(reason, exc)
 
     def send(self, request: Any, expect_response: bool = True) -> Any:
-        if not isinstance(request, Produce):
+        if not isinstance(request, Encoded):
             return super().send(request)
         if self._writer is None:
             raise errors.KafkaConnectionError(f"Connection at {self.host}:{self.port} closed")
