@@ -12,15 +12,15 @@ from bench.running import Run
 
 def measure(options: Namespace, broker: Broker, results: Results) -> None:
     for name in options.jobs or ["skip-plain"]:
-        for replicas in (1, 2):
-            results.record(
-                name, str(replicas), partial(_share, options, broker, RACE[name], replicas)
-            )
+        share = partial(_share, options, broker, RACE[name])
+        share(1)  # Untimed: the first run on a new broker is slower.
+        results.record_in_turns({(name, str(count)): partial(share, count) for count in (1, 2)})
 
 
 def _share(options: Namespace, broker: Broker, job: Job, replicas: int) -> Row:
     with Backlog(broker, job).created() as backlog:
-        passes = backlog.passes_for(options.events or job.events / 2 * options.scale)
+        # As many events for each replica, so that warming up weighs the same in both rows.
+        passes = replicas * backlog.passes_for(options.events or job.events / 2 * options.scale)
         with Run(options, backlog, passes).started(replicas) as run:
             run.processes[0].wait_for(
                 lambda: broker.members_with_partitions(run.group) == replicas, "the group to form"
