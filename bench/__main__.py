@@ -1,4 +1,4 @@
-"""Measures cdc-sieve and its peers on real Kafka. Needs Linux, two cores, a JDK and Maven."""
+"""Measures cdc-sieve and its peers on real Kafka. Needs Linux, two cores, a JDK, Maven, perf."""
 
 import os
 import platform
@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from unittest import SkipTest
 
-from bench import bounds, latency, race, replicas, wide
+from bench import bounds, latency, profiling, race, replicas, wide
 from bench.broker import Broker
 from bench.contenders import CACHE, CONTENDERS, installed_sieve
 from bench.jobs import BOUNDS, RACE, WIDE
@@ -22,6 +22,7 @@ from tests.servers.processes import require, run
 
 SECTIONS = {
     "race": (race.measure, RACE),
+    "profile": (profiling.measure, RACE),
     "latency": (latency.measure, RACE),
     "replicas": (replicas.measure, RACE),
     "wide": (wide.measure, WIDE),

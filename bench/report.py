@@ -8,6 +8,7 @@ from pathlib import Path
 from bench.chart import bar_chart
 from bench.contenders import CONTENDERS
 from bench.jobs import BOUNDS, RACE, WIDE
+from bench.profiling import LIBRARY_STEPS, OWN_STEPS
 from bench.results import Row, Section, figure, read_section
 from tests.recorded import ROOT
 
@@ -25,9 +26,9 @@ _MOST_COMPILING = 0.1
 
 
 def render(directory: Path, page: Path = PAGE) -> None:
-    names = ("race", "latency", "replicas", "wide", "bounds")
+    names = ("race", "profile", "latency", "replicas", "wide", "bounds")
     sections = {name: read_section(directory, name) for name in names}
-    race, latency, replicas, wide, bounds = sections.values()
+    race, profile, latency, replicas, wide, bounds = sections.values()
     blocks = {
         "conditions": _conditions(sections.values()),
         "goals": _goals(race, latency),
@@ -35,6 +36,7 @@ def render(directory: Path, page: Path = PAGE) -> None:
         "per-second": _race(race, "per_second", _rate),
         "memory": _race(race, "peak_mb", "{:.0f}".format),
         "chart": _chart(race, page.with_suffix(".svg")),
+        "profile": _profile(profile, race),
         "latency": _latency(latency),
         "replicas": _replicas(replicas),
         "wide": _wide(wide),
@@ -138,6 +140,26 @@ def _chart(race: Section, file: Path) -> str:
         return ""
     file.write_text(bar_chart("Events per CPU-second", groups, "cdc-sieve", _rate))
     return f"![Events per CPU-second for each job and contender]({file.name})"
+
+
+def _profile(profile: Section, race: Section) -> str:
+    """The profile's shares, of the time that an event took in the race."""
+    columns = {}
+    for job, goal in _RATIO_GOALS.items():
+        row, rows = _measured(profile, job).get("cdc-sieve"), _measured(race, job)
+        micros = {name: 1e6 / figure(each, "per_cpu_second") for name, each in rows.items()}
+        peers = [each for name, each in micros.items() if CONTENDERS[name].command]
+        if row is None or "cdc-sieve" not in rows or not peers:
+            continue
+        steps = {step: row[step] * micros["cdc-sieve"] for step in LIBRARY_STEPS | OWN_STEPS}
+        times = steps | {"**In all**": micros["cdc-sieve"], "**The goal**": min(peers) / goal}
+        columns[RACE[job].title] = {name: f"{time:.2f}" for name, time in times.items()} | {
+            "The first four steps' share": f"{sum(row[step] for step in LIBRARY_STEPS):.0%}",
+            "Our largest function's share": f"{row['largest_share']:.0%}",
+        }
+    names = next(iter(columns.values()), {})
+    lines = ([name, *(column[name] for column in columns.values())] for name in names)
+    return _table(["µs of CPU an event", *columns], lines)
 
 
 def _latency(latency: Section) -> str:
