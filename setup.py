@@ -14,14 +14,14 @@ from setuptools.errors import BaseError, CCompilerError
 
 PER_RECORD = [
     "cli: apply event_lines",
-    "events: canal debezium decoding event flat keys operations picking reader record rows",
-    "events: varint wrapper",
+    "events: canal debezium decoding event flat foresight keys operations picking reader",
+    "events: record rows varint wrapper",
     "events/columns: decimals epochs reading scalar_writing scalars temporal unavailable writing",
-    "kafka: delivery fetching lanes packing partitioning producing queues unpacking wire",
+    "kafka: delivery fetching lanes longs packing partitioning producing queues unpacking wire",
     "sieve: combinations decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",
     "sql: comparison expressions logic",
-    "worker: sifter",
+    "worker: ages sifter",
 ]
 CHOICE = os.environ.get("CDC_SIEVE_COMPILE")
 

@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from cdc_sieve.events.foresight import LONG_RUN
 from cdc_sieve.kafka.packing import Packer
 from cdc_sieve.kafka.partitioning import Load, Output, Sorting
 from cdc_sieve.worker.metrics import Metrics
@@ -36,7 +37,7 @@ def test_a_record_leaves_nothing_behind(options):
             sorting.fill(records, decisions, {})
             load.add(records, decisions, sorting)
             metrics.count_events(load.outcomes)
-            metrics.event_age.observe(load.timestamps_ms, 0)
+            metrics.event_age.ages.observe(load.timestamps_ms, 0)
             assert len(decisions) == source.count and load.packers
         del records, load, sorting, decisions
         gc.collect()
@@ -44,7 +45,7 @@ def test_a_record_leaves_nothing_behind(options):
 
     tracemalloc.start()
     try:
-        settled = held_after(3)
+        settled = held_after(LONG_RUN // source.count + 3)
         assert held_after(PASSES) - settled < PASSES * source.count
     finally:
         tracemalloc.stop()

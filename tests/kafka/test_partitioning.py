@@ -24,7 +24,10 @@ def sort_and_load(records, writes, partitions=4, written=None):
 def batches(*arguments, **options):
     """By output partition, the input offsets in each batch."""
     _, load = sort_and_load(*arguments, **options)
-    return {at[1]: [list(each.offsets) for each in packers] for at, packers in load.packers.items()}
+    return {
+        at[1]: [each.offsets.first(each.count) for each in packers]
+        for at, packers in load.packers.items()
+    }
 
 
 @settings(derandomize=True, deadline=None)

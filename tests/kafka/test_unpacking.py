@@ -1,4 +1,5 @@
 import gzip
+import random
 
 import cramjam
 import pytest
@@ -6,7 +7,7 @@ from aiokafka.codec import lz4_encode, snappy_encode, zstd_encode
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cdc_sieve.kafka.compression import MAX_BATCH_BYTES
+from cdc_sieve.kafka.compression import CODECS, MAX_BATCH_BYTES, decompress
 from cdc_sieve.kafka.unpacking import SLICE_BYTES, SLICE_RECORDS, Unpacker
 from tests.kafka.batches import CONTROL, LOG_APPEND_TIME, ROWS, TRANSACTIONAL, as_row, build, sealed
 
@@ -124,3 +125,9 @@ def test_a_batch_may_not_expand_past_the_limit(codec, compress):
     header[22] = codec
     _, unpacker = unpack(sealed(header + compress(bytes(MAX_BATCH_BYTES + 1))))
     assert unpacker.damage == "does not decompress within the limit of 64 MiB"
+
+
+def test_a_large_batch_comes_out_whole_and_so_does_the_next():
+    for size in (5_000_001, 10, 4 << 20):
+        body = random.Random(size).randbytes(size)
+        assert decompress(CODECS["zstd"], memoryview(zstd_encode(body))) == body

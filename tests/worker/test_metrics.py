@@ -4,8 +4,10 @@ from prometheus_client import CollectorRegistry, Histogram
 from prometheus_client.parser import text_string_to_metric_families
 
 from cdc_sieve.events.operations import Op
+from cdc_sieve.kafka.longs import Longs
 from cdc_sieve.sieve.decisions import Fate, Outcome
-from cdc_sieve.worker.metrics import AGE_BUCKETS_SECONDS, MAX_TABLES, Metrics
+from cdc_sieve.worker.ages import BUCKETS_SECONDS
+from cdc_sieve.worker.metrics import MAX_TABLES, Metrics
 from cdc_sieve.worker.overview import RouteCounts, route_counts
 
 KEPT = (("default", Fate.FORWARDED),)
@@ -62,15 +64,18 @@ def test_ages_in_bulk_equal_the_client_librarys_one_by_one():
     now, generator = 10**12, random.Random(1)
     ages = [int(10 ** generator.uniform(0, 9)) for _ in range(2000)] + [0, 5, 25, 1000, -40]
     registry = CollectorRegistry()
-    oracle = Histogram("age", "", buckets=AGE_BUCKETS_SECONDS, registry=registry)
+    oracle = Histogram("age", "", buckets=BUCKETS_SECONDS, registry=registry)
     for age in ages:
         oracle.observe(max(age, 0) / 1000)
     metrics = Metrics()
-    metrics.event_age.observe([now - age for age in ages[:700]] + [-1], now)
-    metrics.event_age.observe([now - age for age in ages[700:]], now)
+    for delivery in ([*ages[:700], now + 1], [], sorted(ages[700:])):
+        timestamps = Longs()
+        for age in delivery:
+            timestamps.append(now - age)
+        metrics.event_age.ages.observe(timestamps, now)
 
     buckets = scraped(metrics, "sieve_event_age_seconds_bucket", "le")
-    assert len(buckets) == len(AGE_BUCKETS_SECONDS) + 1
+    assert len(buckets) == len(BUCKETS_SECONDS) + 1
     for (bound,), count in buckets.items():
         assert count == registry.get_sample_value("age_bucket", {"le": bound})
     total = scraped(metrics, "sieve_event_age_seconds_sum")[()]

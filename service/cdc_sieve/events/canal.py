@@ -20,10 +20,10 @@ from cdc_sieve.events.decoding import (
 )
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
+from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import CanalHead
 from cdc_sieve.events.operations import CREATE, DELETE, READ, TRUNCATE, UPDATE, Op
-from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.rows import Row
@@ -148,7 +148,7 @@ class CanalReader(Reader):
         super().__init__(holds_row=False)
 
     def read_payload(
-        self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
+        self, record: Record, schema: Schema | None, payload: bytes, foresight: Foresight
     ) -> Event:
         try:
             return self._read(schema, payload, parse(_decode_head, payload))

@@ -20,6 +20,7 @@ from cdc_sieve.events.decoding import (
 from cdc_sieve.events.documents import conceal_update_description, document_in, document_text
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
+from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import Envelope, RareEnvelope, RareSource, Source, Statements
 from cdc_sieve.events.operations import (
@@ -32,7 +33,7 @@ from cdc_sieve.events.operations import (
     UPDATE,
     Op,
 )
-from cdc_sieve.events.picking import NO_COLUMNS, Picker
+from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.rows import Row
@@ -135,7 +136,7 @@ class RowEvent(Event):
         return True
 
 
-@mypyc_attr(acyclic=True)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class _PickedRow(Row):
     """Its text is looked up only if it is needed, which for most rows it is not."""
 
@@ -176,29 +177,32 @@ class DebeziumReader(Reader):
         self._latest_origin = UNNAMED
 
     def read_payload(
-        self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
+        self, record: Record, schema: Schema | None, payload: bytes, foresight: Foresight
     ) -> Event:
         envelope: Envelope | None = None
         fields: Members | None = None
+        picker: Picker | None = None
+        origin: Origin | None = None
         try:
-            if picker is NO_COLUMNS:
-                fields, picker = members(payload), None
+            if foresight.splits:
+                fields = members(payload)
                 envelope = _envelope_of(fields)
-            elif picker is not None and picker.decode_envelope is not None:
-                envelope = parse(picker.decode_envelope, payload)
+            elif foresight.decode is not None:
+                envelope = parse(foresight.decode, payload)
+                picker, origin = foresight.picker, foresight.origin
         except UnreadableRecordError:
-            pass  # The fault may lie in a part that concerns only some routes, or none.
+            pass  # A wrong guess, or a fault in a part that concerns only some routes.
         if envelope is None:
-            envelope, picker = _whole_envelope(payload), None
+            envelope = _whole_envelope(payload)
         op = OP_CODES.get(envelope.op)
-        source = envelope.source
         if op is None:
-            return self._read_without_op(record, schema, payload, source)
-        if source is None and envelope.before is ABSENT and envelope.after is ABSENT:
-            raise wrong_format(Format.DEBEZIUM, Format.FLAT)  # A row with a column named `op`.
+            return self._read_without_op(record, schema, payload, envelope.source)
+        if origin is None and _is_row_with_op(envelope):
+            raise wrong_format(Format.DEBEZIUM, Format.FLAT)
         if op is MESSAGE:
             return Event(op, NO_TABLE, schema, payload)
-        origin = self._origin(source, payload)
+        if origin is None:
+            origin = self._origin(envelope.source, payload)
         if op is TRUNCATE:
             return Event(op, origin, schema, payload)
         if op is not DELETE and is_null(envelope.after) and origin.connector != MONGODB:
@@ -252,13 +256,19 @@ def _envelope_of(fields: Members) -> Envelope:
     return Envelope(fields.get("before", ABSENT), fields.get("after", ABSENT), source, op)
 
 
+def _is_row_with_op(envelope: Envelope) -> bool:
+    """A flat row that has a column named `op`."""
+    return envelope.source is None and envelope.before is ABSENT and envelope.after is ABSENT
+
+
 def _origin_of(source: RareSource) -> Origin:
     name = source.table or source.collection or source.table_name
     if not name:
         return UNNAMED
     db = source.db or source.keyspace or source.database_name
     table = TableName(db, source.schema or source.schema_name, name)
-    return Origin(table, MONGODB if source.collection else source.connector)
+    connector = MONGODB if source.collection else source.connector
+    return Origin(table, connector, source if source.db else None)
 
 
 def _refuse_other_formats(fields: Members) -> None:

@@ -6,6 +6,7 @@ from typing import Final, Literal
 from mypy_extensions import mypyc_attr
 
 from cdc_sieve.events.columns.types import ColumnType
+from cdc_sieve.events.heads import Source
 from cdc_sieve.events.operations import Op
 from cdc_sieve.events.rows import Row
 from cdc_sieve.events.tables import TableName
@@ -16,11 +17,17 @@ Conceal = Callable[[str], Concealment | None]
 
 
 class Origin:
-    """Where an event comes from. Readers reuse these, so they compare by identity."""
+    """Where an event comes from. Readers reuse these, so they compare by identity.
 
-    __slots__ = ("connector", "table")
+    `source` is set if an envelope with those names can come from nowhere else.
+    """
 
-    def __init__(self, table: TableName | None, connector: str | None = None) -> None:
+    __slots__ = ("connector", "source", "table")
+
+    def __init__(
+        self, table: TableName | None, connector: str | None = None, source: Source | None = None
+    ) -> None:
+        self.source = source
         self.table = table
         self.connector = connector
 
@@ -31,7 +38,7 @@ NO_TABLE: Final = Origin(None)
 UNNAMED: Final = Origin(None)
 
 
-@mypyc_attr(acyclic=True)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Change:
     """One row's change. `index` is its place in the message."""
 

@@ -8,10 +8,10 @@ from mypy_extensions import mypyc_attr
 from cdc_sieve.events.decoding import NULL, as_raw, encode, members, parse, raw
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
+from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import FlatHead
 from cdc_sieve.events.operations import DELETE, MESSAGE, OP_CODES, TRUNCATE, UNKNOWN, Op
-from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record, header_value
 from cdc_sieve.events.rows import Row
@@ -66,7 +66,7 @@ class FlatReader(Reader):
         super().__init__(holds_row=True)
 
     def read_payload(
-        self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
+        self, record: Record, schema: Schema | None, payload: bytes, foresight: Foresight
     ) -> Event:
         head: FlatHead | None = parse(_decode_head, payload)
         if head is None:

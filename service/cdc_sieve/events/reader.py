@@ -2,8 +2,8 @@
 
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import TOMBSTONE_EVENT, Event, Origin
+from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.limits import MAX_RECORD_BYTES, TABLES_REMEMBERED
-from cdc_sieve.events.picking import Picker
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.shapes import refuse_binary
@@ -17,8 +17,7 @@ class Reader:
         self._unwrapper = Unwrapper(holds_row)
         self.origins: dict[object, Origin] = {}
 
-    def read(self, record: Record, picker: Picker | None = None) -> Event:
-        """`picker` is likely to be used on the rows. It changes only how long that takes."""
+    def read(self, record: Record, foresight: Foresight) -> Event:
         value = record.value
         if value is None:
             return TOMBSTONE_EVENT
@@ -28,13 +27,13 @@ class Reader:
             )
         schema, payload = self._unwrapper.split(value)
         try:
-            return self.read_payload(record, schema, payload, picker)
+            return self.read_payload(record, schema, payload, foresight)
         except UnreadableRecordError:
             refuse_binary(record)
             raise
 
     def read_payload(
-        self, record: Record, schema: Schema | None, payload: bytes, picker: Picker | None
+        self, record: Record, schema: Schema | None, payload: bytes, foresight: Foresight
     ) -> Event:
         raise NotImplementedError
 

@@ -172,7 +172,7 @@ class Courier:
         for parcel in delivery.parcels:
             if parcel.confirmed:
                 written = lane.written.setdefault(parcel.queue.topic, array("q"))
-                written.extend(parcel.offsets[: parcel.confirmed])
+                written.extend(parcel.offsets.first(parcel.confirmed))
         refused = [parcel for parcel in delivery.parcels if parcel.refusal]
         for parcel in refused:
             self._note_refusal(lane, parcel)
@@ -182,7 +182,7 @@ class Courier:
 
     def _note_refusal(self, lane: Lane, parcel: Parcel) -> None:
         topic, code = parcel.queue.topic, parcel.refusal
-        offset = parcel.offsets[parcel.confirmed]
+        offset = parcel.offsets.at(parcel.confirmed)
         if code in TOO_LARGE:
             lane.refused[offset, topic] = f"the record is larger than max.message.bytes of {topic}"
             # This record's new dead letter must not pass for one that another route has written.

@@ -10,6 +10,7 @@ from mypy_extensions import i64
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.varint import varint_size, write_varint
 from cdc_sieve.kafka.compression import compress
+from cdc_sieve.kafka.longs import Longs
 from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES, Unpacker
 
 BATCH_BYTES: Final = 1_000_000
@@ -62,7 +63,7 @@ class Packer:
         self._max_bytes = max_bytes
         self._runs: list[bytes] = []
         self._first_timestamp_ms = self._last_timestamp_ms = -1
-        self.offsets: list[int] = []
+        self.offsets = Longs()
         self.count = 0
         self.size = BATCH_HEADER_BYTES
 

@@ -6,6 +6,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.longs import Longs
 from cdc_sieve.kafka.packing import BATCH_BYTES, Packer, most_bytes
 from cdc_sieve.kafka.unpacking import BATCH_HEADER_BYTES
 from cdc_sieve.sieve.decisions import Decision, Outcome, Write
@@ -13,8 +14,8 @@ from cdc_sieve.sieve.decisions import Decision, Outcome, Write
 _MIX: Final = 0x5BD1E995
 _LOW_32: Final = 0xFFFFFFFF
 _SAMPLED_KEYS: Final = 16
-_RECORD_BYTES: Final = 80
-_PACKER_BYTES: Final = 1000
+_RECORD_BYTES: Final = 32
+_PACKER_BYTES: Final = 1400
 """Roughly what Python spends on a record and on a batch, besides its bytes."""
 
 
@@ -152,7 +153,7 @@ class Load:
     def __init__(self) -> None:
         self.packers: dict[tuple[str, int], list[Packer]] = {}
         self._tallies: dict[Outcome, _Tally] = {}
-        self.timestamps_ms: list[int] = []
+        self.timestamps_ms = Longs()
         self.memory_bytes = 0
 
     @property

@@ -30,7 +30,7 @@ class Parcel:
 
     @property
     def is_written(self) -> bool:
-        return self.confirmed == len(self.offsets)
+        return self.confirmed == self.offsets.count
 
 
 class Queue:

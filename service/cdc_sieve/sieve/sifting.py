@@ -79,7 +79,7 @@ class Sieve:
         """
         plans = self._plans_of(topic)
         plans.meet_table(records)
-        reader = plans.reader
+        reader, foresight = plans.reader, plans.foresight
         refused = refused or None
         decisions: list[Decision] = []
         notices: list[Notice] = []
@@ -92,7 +92,7 @@ class Sieve:
                     decision = plan.follow(record, carry.ruling, partition, refused)
                 else:
                     try:
-                        event = reader.read(record, plans.likely_picker)
+                        event = reader.read(record, foresight)
                     except UnreadableRecordError as error:
                         plan = plans.plan_for(UNNAMED, record)
                         decision = plan.reject(record, error, partition, refused)
@@ -100,7 +100,7 @@ class Sieve:
                         plan = plans.plan_for(event.origin, record)
                         following = records[index + 1] if index < last else None
                         ruling = plan.decide(record, event, following, partition, refused)
-                        plans.expect_more_like(plan, event)
+                        foresight.learn(event, plan.table.picker)
                         decision = ruling.decision
                         if event.op is DELETE:
                             delete = Carry(record.key, ruling)

@@ -3,10 +3,10 @@
 from typing import Final
 
 from cdc_sieve.events.errors import RecordError, RulesMismatchError
-from cdc_sieve.events.event import NO_TABLE, UNNAMED, Event, Origin
+from cdc_sieve.events.event import NO_TABLE, UNNAMED, Origin
+from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.keys import KeyReader, connector_in_headers
 from cdc_sieve.events.limits import TABLES_REMEMBERED
-from cdc_sieve.events.picking import NO_COLUMNS, Picker
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
@@ -23,8 +23,7 @@ class TopicPlans:
         self, topic: str, rules: Rules, reader: Reader, mask_key: bytes, entries_seen: set[str]
     ) -> None:
         self.reader = reader
-        self.likely_picker: Picker | None = None
-        self._latest_picker: Picker | None = None
+        self.foresight = Foresight()
         self._topic = topic
         self._rules = rules
         self._format = rules.format_of(topic)
@@ -55,14 +54,6 @@ class TopicPlans:
             self._by_topic[topic, UNNAMED] = plan
         return plan
 
-    def expect_more_like(self, plan: Plan, event: Event) -> None:
-        """A wrong guess costs a second reading, so it takes two in a row to make one."""
-        picker = plan.table.picker
-        if picker is None and event.was_rebuilt:
-            picker = NO_COLUMNS
-        self.likely_picker = picker if picker is self._latest_picker else None
-        self._latest_picker = picker
-
     def meet_table(self, records: list[Record]) -> None:
         """Learn the table's full name from its first event, for tombstones that come before it.
 
@@ -73,7 +64,7 @@ class TopicPlans:
         self._has_peeked = True
         for record in records[:_RECORDS_TO_PEEK_AT]:
             try:
-                origin = self.reader.read(record).origin
+                origin = self.reader.read(record, self.foresight).origin
                 if origin is not UNNAMED and origin is not NO_TABLE:
                     self.plan_for(origin, record)
                     return

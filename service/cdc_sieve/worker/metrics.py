@@ -1,10 +1,10 @@
 """Every metric, declared once. Values are plain numbers, fed per fetch and read on a scrape."""
 
 import platform
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
+from itertools import accumulate
 from typing import Literal
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
@@ -12,11 +12,11 @@ from prometheus_client.metrics_core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from cdc_sieve.sieve.decisions import FAILED, Fate, Outcome
+from cdc_sieve.worker.ages import BUCKETS_SECONDS, Ages
 
 MAX_TABLES = 1000
 MAX_TABLE_LABEL_LENGTH = 400
 OTHER_TABLES = "_other"
-AGE_BUCKETS_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600, 86400)
 
 
 class Family:
@@ -41,25 +41,12 @@ class Family:
 class AgeHistogram(Family):
     def __init__(self, name: str, help: str) -> None:
         super().__init__(name, "histogram", "", help)
-        self._within = [0] * len(AGE_BUCKETS_SECONDS)
-        self._count = 0
-        self._sum_ms = 0
-
-    def observe(self, timestamps_ms: Iterable[int], now_ms: int) -> None:
-        """Timestamps arrive nearly sorted, so sorting them beats a search for each one."""
-        ordered = sorted(timestamps_ms)
-        del ordered[: bisect_left(ordered, 0)]  # -1 means that the record has no timestamp.
-        count = len(ordered)
-        for index, bound in enumerate(AGE_BUCKETS_SECONDS):
-            self._within[index] += count - bisect_left(ordered, now_ms - int(bound * 1000))
-        self._count += count
-        del ordered[bisect_left(ordered, now_ms) :]  # A clock ahead of ours gives an age of zero.
-        self._sum_ms += now_ms * len(ordered) - sum(ordered)
+        self.ages = Ages()
 
     def exported(self) -> Metric:
-        bounds = (str(float(bound)) for bound in AGE_BUCKETS_SECONDS)
-        buckets = [*zip(bounds, self._within, strict=True), ("+Inf", self._count)]
-        return HistogramMetricFamily(self.name, self.help, buckets, self._sum_ms / 1000)
+        bounds = [*(str(float(bound)) for bound in BUCKETS_SECONDS), "+Inf"]
+        buckets = list(zip(bounds, accumulate(self.ages.counts), strict=True))
+        return HistogramMetricFamily(self.name, self.help, buckets, self.ages.sum_ms / 1000)
 
 
 class Metrics(Collector):

@@ -143,8 +143,7 @@ class Shift:
         lane, halt, metrics = delivery.lane, delivery.halt, self._status.metrics
         metrics.count_events(delivery.load.outcomes)
         metrics.count_input(lane.topic, delivery.input_bytes)
-        if delivery.load.timestamps_ms:
-            metrics.event_age.observe(delivery.load.timestamps_ms, time.time_ns() // 1_000_000)
+        metrics.event_age.ages.observe(delivery.load.timestamps_ms, time.time_ns() // 1_000_000)
         earlier = self._status.halts.get(lane.key)
         if halt is not None and halt != earlier:
             self._status.halt(lane.key, halt)
