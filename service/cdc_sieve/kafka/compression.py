@@ -74,7 +74,7 @@ def decompress(codec: int, payload: memoryview) -> bytes:
 
 def _moved_out(scratch: mmap.mmap, size: int) -> bytes:
     """Each piece but the first is given back once copied, so a large batch is not held twice."""
-    written, body = memoryview(scratch)[:size], BytesIO()
+    written, body = memoryview(scratch)[:size], BytesIO(bytes(size))
     for start in range(0, size, _PIECE_BYTES):
         body.write(written[start : start + _PIECE_BYTES])
         if start:
