@@ -73,6 +73,10 @@ def test_timestamp_text_is_read_into_utc(text, in_utc):
     assert temporal.timestamp_text(temporal.parse_timestamp(text)) == in_utc
 
 
+def test_a_duration_from_a_users_function_may_be_of_any_length():
+    assert temporal.time_text(3600 * NS_PER_SECOND * 10**9) == "1000000000:00:00"
+
+
 def test_a_time_with_an_offset_wraps_round_midnight():
     assert temporal.parse_time("01:00:00+02:00") == NS_PER_DAY - 3600 * NS_PER_SECOND
 

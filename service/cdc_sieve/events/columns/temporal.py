@@ -211,7 +211,7 @@ def timestamp_text(nanos: int, separator: str = " ", zone: str = "") -> str:
     return writer.getvalue()
 
 
-def _write_clock(writer: StringWriter, nanos: i64) -> None:
+def _write_clock(writer: StringWriter, nanos: int) -> None:
     """As Flink writes it: always with seconds, and the fraction without trailing zeros."""
     seconds, fraction = nanos // NS_PER_SECOND, nanos % NS_PER_SECOND
     minutes = seconds // 60
