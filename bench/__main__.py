@@ -1,4 +1,4 @@
-"""Measures cdc-sieve and its peers on real Kafka. Needs Linux, two cores, a JDK, Maven, perf."""
+"""Measures cdc-sieve and its peers on real Kafka. Needs Linux, two cores, a JDK and Maven."""
 
 import os
 import platform

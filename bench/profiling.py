@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from argparse import Namespace
 from collections import Counter
 from functools import partial
@@ -10,7 +11,7 @@ from bench.broker import Backlog, Broker
 from bench.jobs import RACE, Job
 from bench.results import Results, Row
 from bench.running import Run
-from tests.servers.processes import require, run
+from tests.servers.processes import run
 
 # A sample belongs to the first step that any of its frames matches.
 LIBRARY_STEPS = {
@@ -30,7 +31,9 @@ _COMPILED_FUNCTION = re.compile(r"CPyDef_([\w.]+)")
 
 
 def measure(options: Namespace, broker: Broker, results: Results) -> None:
-    require("perf")
+    if shutil.which("perf") is None:
+        print("perf is not on PATH, so the profile is left out")
+        return
     for name in options.jobs or RACE:
         results.record(name, "cdc-sieve", partial(_profile, options, broker, RACE[name]))
 
