@@ -1,4 +1,4 @@
-"""The requests that aiokafka lacks, or would copy megabytes for, in terms of its own types."""
+"""The requests that aiokafka lacks, or that we encode ourselves, in terms of its own types."""
 
 from io import BytesIO
 from typing import Any

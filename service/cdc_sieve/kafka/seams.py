@@ -1,6 +1,6 @@
 """Every place where we reach past aiokafka's public interface. Tests pin each name used here.
 
-aiokafka does the handshakes, the protocol, the cluster's layout and group membership. Its
+aiokafka does the handshakes, most requests, the cluster's layout and group membership. Its
 fetcher and producer are not used: they copy each byte several times, one failed output stops
 every other, and nothing keeps a replica from writing once it has lost its partitions.
 """
