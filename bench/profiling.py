@@ -62,7 +62,6 @@ def shares(stacks: list[str]) -> Row:
         steps[step] += 1
         if step in OWN_STEPS and (innermost := _COMPILED_FUNCTION.search(stack)):
             functions[innermost[1]] += 1
-    print([(k, round(100 * v / len(stacks), 1)) for k, v in functions.most_common(22)])
     if not functions:
         raise RuntimeError("no sample names a compiled function: perf could not read the stacks")
     ((function, count),) = functions.most_common(1)
