@@ -77,3 +77,13 @@ def test_another_tables_delete_gets_its_own_rules_after_a_long_run():
     run = [change("d", ROW)] * (LONG_RUN + 1)
     result = sift(rules, [*run, change("d", ROW, table="users"), change("d", ROW)])
     assert [value["source"]["table"] for value in result.values] == ["users"]
+
+
+@pytest.mark.parametrize("field", ["table_name", "schema_name"])
+def test_tables_of_one_database_that_differ_in_a_rare_field_are_told_apart(field):
+    reader = DebeziumReader()
+    names = {"db": "shop"} | ({} if field == "table_name" else {"table": "orders"})
+    samples = [record({"after": ROW, "source": names | {field: name}, "op": "c"}) for name in "ab"]
+    foresight = settled_on(samples[0], reader)
+    first, second = (reader.read(sample, foresight).origin.table for sample in samples)
+    assert first != second

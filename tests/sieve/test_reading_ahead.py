@@ -100,3 +100,12 @@ def test_a_field_that_no_rule_reads_stays_unread():
     event = event.with_value(event.value.replace(b'"op"', b'"\xff":1,"op"'))
     rules = orders({"where": "qty > 5", "ignore-changes": "name"})
     assert after_others(rules, event) == after_others(rules, event, []) == {"default": "forwarded"}
+
+
+@pytest.mark.parametrize("replaced", [b'"op":1', b'"source":5', b'"source":{"table":5}'])
+@pytest.mark.parametrize("options", [{}, {"where": "qty > 5"}, {"column.exclude.list": "name"}])
+def test_a_repeated_member_has_its_last_value(options, replaced):
+    event = change("c", None, {"id": 1, "qty": 9, "name": "a"})
+    event = event.with_value(b"{" + replaced + b"," + event.value[1:])
+    rules = orders(DEAD | options)
+    assert after_others(rules, event) == after_others(rules, event, []) == {"default": "forwarded"}

@@ -1,5 +1,6 @@
 """`debezium-json`: the envelope of every Debezium connector, and of producers that imitate it."""
 
+from contextlib import suppress
 from typing import Any, Final
 
 import msgspec
@@ -22,7 +23,7 @@ from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
 from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.heads import Envelope, RareEnvelope, RareSource, Source, Statements
+from cdc_sieve.events.heads import Envelope, RareSource, Source, SourceText, Statements
 from cdc_sieve.events.operations import (
     CREATE,
     DELETE,
@@ -51,7 +52,8 @@ MONGODB: Final = "mongodb"
 _OBJECTS: Final = ("before", "after", "source")
 _COCKROACH_FIELDS: Final = frozenset({"key", "updated", "mvcc_timestamp"})
 _decode_envelope: Final = msgspec.json.Decoder(Envelope).decode
-_decode_rare_envelope: Final = msgspec.json.Decoder(RareEnvelope).decode
+_decode_source_text: Final = msgspec.json.Decoder(SourceText).decode
+_decode_rare_source: Final = msgspec.json.Decoder(RareSource).decode
 _decode_source: Final = msgspec.json.Decoder(Source | None).decode
 _decode_op: Final = msgspec.json.Decoder(str | None).decode
 _decode_statements: Final = msgspec.json.Decoder(Statements | None).decode
@@ -216,9 +218,9 @@ class DebeziumReader(Reader):
             return self._latest_origin
         origin = self.origins.get(source)
         if origin is None:
-            names = parse(_decode_rare_envelope, payload).source
+            names = parse(_decode_rare_source, parse(_decode_source_text, payload).source)
             origin = self.origins.get(names) or self.remember(names, _origin_of(names))
-            if not source.db:
+            if origin.source is None:
                 return origin
             self.remember(source, origin)
         self._latest_source, self._latest_origin = source, origin
@@ -245,7 +247,10 @@ def _whole_envelope(payload: bytes) -> Envelope:
     try:
         envelope: Envelope = parse(_decode_envelope, payload)
     except UnreadableRecordError:
-        _refuse_other_formats(members(payload))
+        fields = members(payload)
+        with suppress(UnreadableRecordError):
+            return _envelope_of(fields)  # The fault was in a member that a later one replaces.
+        _refuse_other_formats(fields)
         raise
     return envelope
 
@@ -268,7 +273,8 @@ def _origin_of(source: RareSource) -> Origin:
     db = source.db or source.keyspace or source.database_name
     table = TableName(db, source.schema or source.schema_name, name)
     connector = MONGODB if source.collection else source.connector
-    return Origin(table, connector, source if source.db else None)
+    needs_rare_fields = not source.db or source.table_name or source.schema_name
+    return Origin(table, connector, None if needs_rare_fields else source)
 
 
 def _refuse_other_formats(fields: Members) -> None:

@@ -31,8 +31,8 @@ class RareSource(Source, frozen=True, gc=False):
     table_name: str | None = None
 
 
-class RareEnvelope(Struct, gc=False):
-    source: RareSource
+class SourceText(Struct, gc=False):
+    source: Raw
 
 
 class Statements(Struct, gc=False):
