@@ -42,19 +42,21 @@ class _Test:
             raise missing_column(unknown[0], list(stated), "`where`")
         self._required = unknown if table.is_relational else []
         self._picker = picker_of(predicate.columns)
+        self._values: list[Any] = [None] * len(predicate.columns)
         self._evaluate: Callable[[Sequence[Any]], bool | None] = predicate.bind(
             {name: types.get(name, table.untyped) for name in predicate.columns}
         )
 
     def matches(self, row: Row) -> bool:
-        picked = row.pick(self._picker)
-        values: list[Any] = [getattr(picked, name) for name in self._picker.attributes]
-        for index, value in enumerate(values):
+        picked, values = row.pick(self._picker), self._values
+        for index, attribute in enumerate(self._picker.attributes):
+            value = getattr(picked, attribute)
             if value is ABSENT:
                 name = self._picker.columns[index]
                 if name in self._required:
                     raise missing_column(name, row.fields(), "`where`")
-                values[index] = None
+                value = None
+            values[index] = value
         return self._evaluate(values) is True
 
 

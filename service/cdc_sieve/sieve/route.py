@@ -24,6 +24,8 @@ from cdc_sieve.sieve.writing import Writer, require_key
 _FORWARDED: Final = (Fate.FORWARDED,)
 _SKIPPED: Final = Verdict((Fate.SKIPPED,), is_shared=True, by_operation=True)
 _DROPPED: Final = {fate: Verdict((fate,), is_shared=True) for fate in DROPPED}
+_FILTERED: Final = _DROPPED[Fate.WHERE]
+_UNCHANGED: Final = _DROPPED[Fate.UNCHANGED]
 _ALREADY_WRITTEN: Final = Verdict(_FORWARDED, is_shared=True)
 _TRUNCATE_DROPPED: Final = (
     "`output.format: json` cannot say that the table was truncated, so its rows stay downstream"
@@ -87,7 +89,7 @@ class RouteSieve:
         change = event.change(0)
         result = self._judge_change(record, event, change)
         if not isinstance(result, Change):
-            return self._drop(record, event, _DROPPED[result])
+            return self._drop(record, event, result)
         return self._write(
             self._topic, record, event, change, [result], result is change, following
         )
@@ -98,7 +100,9 @@ class RouteSieve:
         changes = _changes_of(event)
         results = [self._judge_change(record, event, change) for change in changes]
         kept = [result for result in results if isinstance(result, Change)]
-        fates = tuple([Fate.FORWARDED if isinstance(each, Change) else each for each in results])
+        fates = tuple(
+            [Fate.FORWARDED if isinstance(each, Change) else each.fates[0] for each in results]
+        )
         if not kept:
             return self._drop(record, event, Verdict(fates))
         verdict = self._write(topic, record, event, changes[0], kept, kept == changes, following)
@@ -106,7 +110,7 @@ class RouteSieve:
             verdict.fates = fates
         return verdict
 
-    def _judge_change(self, record: Record, event: Event, change: Change) -> Change | Fate:
+    def _judge_change(self, record: Record, event: Event, change: Change) -> Change | Verdict:
         op = change.op
         if self._needs_old_rows and change.old is None and (op is UPDATE or op is DELETE):
             raise RulesMismatchError(
@@ -117,11 +121,11 @@ class RouteSieve:
             require_fields(change.new.fields(), self._table.declared.items())
         result = change if self._filtering is None else self._filtering.judge(record, event, change)
         if result is None:
-            return Fate.WHERE
+            return _FILTERED
         if self._ignored is not None and result is change:
             conceal = None if self._hiding is None else self._hiding.conceal
             if changes_nothing(change, self._ignored, conceal):
-                return Fate.UNCHANGED
+                return _UNCHANGED
         return result
 
     def _write(
