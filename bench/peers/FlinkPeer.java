@@ -31,7 +31,7 @@ public final class FlinkPeer {
         """
         CREATE TABLE records (k BYTES, %s) WITH (%s, 'topic' = '%s', 'properties.group.id' = '%s',
           'scan.startup.mode' = 'group-offsets', 'properties.receive.buffer.bytes' = '-1',
-          'properties.max.poll.records' = '1000')
+          'properties.max.poll.records' = '1000', 'properties.fetch.max.bytes' = '1000000')
         """.formatted(job.inputColumns(), kafka, args[3], args[2]));
     String plainDecimals = json ? ", 'value.json.encode.decimal-as-plain-number' = 'true'" : "";
     tables.executeSql(

@@ -33,6 +33,7 @@ public final class StreamsPeer {
       settings.put("producer.batch.size", 512 << 10);
       settings.put("producer.max.request.size", 4 << 20);
       settings.put("producer.send.buffer.bytes", -1);
+      settings.put("consumer.fetch.max.bytes", 1_000_000);
       settings.put("consumer.receive.buffer.bytes", -1);
     }
     new KafkaStreams(builder.build(), settings).start();
