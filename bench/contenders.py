@@ -51,7 +51,8 @@ def _digest(files: list[Path]) -> str:
 @cache
 def installed_sieve() -> Path:
     """The environment that holds a wheel of the checkout, built again when a source changes."""
-    environment = CACHE / "venv"
+    # The peers in Python run on this interpreter, so an environment made from another will not do.
+    environment = CACHE / f"venv-{hashlib.sha256(sys.version.encode()).hexdigest()[:12]}"
     stamp = environment / "sources"
     ignored = shutil.ignore_patterns("__pycache__", "*.egg-info", "*.so")
     # Built from a copy, so that no compiled module is left in the checkout.
