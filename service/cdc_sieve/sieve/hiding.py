@@ -17,7 +17,7 @@ from cdc_sieve.events.operations import Op
 from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers, encode_headers, record_of
 from cdc_sieve.events.wrapper import FieldSchema, nullable
 from cdc_sieve.rules.model import HiddenColumns
-from cdc_sieve.sieve.table import Table, missing_column
+from cdc_sieve.sieve.table import PerLayout, Table, missing_column
 
 _STARS: Final = raw("********")
 _UNAVAILABLE: Final = [raw(text) for text in PLACEHOLDER_TEXTS]
@@ -46,6 +46,7 @@ class Hiding:
         self._columns_named = lru_cache(16)(lambda names: _Columns(names, hidden, self.conceal))
         self._latest_columns = self._columns_named(())
         self._shown_headers = lru_cache(16)(self._filter_headers)
+        self._untyped_names = PerLayout(self._find_untyped_names)
 
     def _conceal(self, name: str) -> Concealment | None:
         hidden = self._hidden
@@ -132,9 +133,13 @@ class Hiding:
 
     def _check_names(self, event: Event, columns: _Columns) -> None:
         """A misspelt name would let its column through, so it must not go unnoticed."""
-        known = tuple(self._table.with_declared(self._table.stated_types(event)))
-        for name in _lacking(frozenset(columns.lacking), known):
-            raise missing_column(name, columns.names, "a column option")
+        for name in self._untyped_names.of(event):
+            if name in columns.lacking:
+                raise missing_column(name, columns.names, "a column option")
+
+    def _find_untyped_names(self, event: Event) -> list[str]:
+        types = self._table.with_declared(self._table.stated_types(event))
+        return _lacking(self._hidden.must_exist, tuple(types))
 
     def _check_key(self, key: bytes, row: Members | None, columns: _Columns | None) -> None:
         fields = list(self._table.keys.fields(key))
