@@ -1,9 +1,6 @@
-import math
-
-import pytest
 from aiokafka.protocol.fetch import FetchRequest_v11
 
-from cdc_sieve.kafka.fetching import Session, response_bytes
+from cdc_sieve.kafka.fetching import Session
 from cdc_sieve.kafka.lanes import Lane
 
 
@@ -48,19 +45,3 @@ def test_with_no_session_a_partition_that_was_served_goes_last():
     session.answered(0)
     session.want(lanes[0])
     assert next_request(session) == ((0, 0), [1, 2, 0], [])
-
-
-@pytest.mark.parametrize(
-    ("trip_seconds", "brokers", "expected"),
-    [
-        (0.0003, 1, 1_000_000),
-        (0.002, 1, 2_000_000),
-        (0.05, 1, 3_000_000),
-        (math.inf, 1, 3_000_000),
-        (0.05, 32, 512 * 1024),
-    ],
-)
-def test_a_distant_broker_is_asked_for_more_as_far_as_memory_allows(
-    trip_seconds, brokers, expected
-):
-    assert response_bytes(trip_seconds, brokers) == expected

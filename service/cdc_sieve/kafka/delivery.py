@@ -50,11 +50,6 @@ class Delivery:
         self.recalled_in: int | None = None
         """The lane's epoch since this was given up on."""
 
-    def has_room(self) -> bool:
-        """Output beyond one batch would take another trip anyway."""
-        is_small = self.load.memory_bytes < BATCH_BYTES // 2
-        return is_small and self.halt is None and self.input_bytes < DELIVERY_BYTES // 2
-
 
 class Courier:
     """A delivery is sent once the one before it is confirmed, so a failure never leaves a hole."""
@@ -88,7 +83,8 @@ class Courier:
         """The delivery to add to. A small one that awaits its turn takes more, to save a trip."""
         waiting = self._pending.get(lane)
         last = waiting[-1] if waiting and len(waiting) > 1 else None
-        delivery = last if last and last.has_room() else Delivery(lane)
+        has_room = last and last.halt is None and last.input_bytes < DELIVERY_BYTES // 2
+        delivery = last if last and has_room else Delivery(lane)
         start, memory_bytes = delivery.next_offset, delivery.load.memory_bytes
         yield delivery
         self._held_bytes += delivery.load.memory_bytes - memory_bytes

@@ -1,7 +1,6 @@
 """Fetches every lane from its leader, while what was fetched before is sifted and delivered."""
 
 import asyncio
-import math
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -16,9 +15,8 @@ from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.unpacking import Unpacker
 from cdc_sieve.kafka.wire import FetchAnswer, Fetched, fetch_body
 
-_LEAST_RESPONSE_BYTES: Final = 1_000_000
-_BYTES_PER_SECOND: Final = 1e9
-"""More than a core sifts."""
+_RESPONSE_BYTES: Final = DELIVERY_BYTES
+"""A larger response has left the cache by the time that it is sifted."""
 _ALL_RESPONSES_BYTES: Final = 16 * 1024 * 1024
 _LONG_POLL_SECONDS: Final = 0.5
 _SHORT_POLL_SECONDS: Final = 0.002
@@ -90,16 +88,9 @@ class Session:
         self._epoch = 0
 
 
-def response_bytes(round_trip_seconds: float, brokers: int) -> int:
-    """Enough to last a round trip. More would have left the cache by the time it is sifted."""
-    wanted = max(round_trip_seconds * _BYTES_PER_SECOND, _LEAST_RESPONSE_BYTES)
-    return int(min(wanted, DELIVERY_BYTES, _ALL_RESPONSES_BYTES / brokers))
-
-
 class _Leader:
     def __init__(self, node_id: int) -> None:
         self.node_id = node_id
-        self.quickest_trip_seconds = math.inf
         self.lanes: set[Lane] = set()
         self.changed: dict[Lane, None] = {}
         self.wake = asyncio.Event()
@@ -181,9 +172,8 @@ class Fetcher:
 
     async def _fetch_once(self, leader: _Leader) -> tuple[list[Chunk], int]:
         session = leader.session
-        max_bytes = response_bytes(leader.quickest_trip_seconds, len(self._leaders))
+        max_bytes = min(_RESPONSE_BYTES, _ALL_RESPONSES_BYTES // len(self._leaders))
         request = session.next_request(max_bytes, leader.poll_seconds())
-        asked_at = time.monotonic()
         try:
             response = await self._client.send(leader.node_id, request, group="fetch")
         except errors.KafkaError:
@@ -193,8 +183,6 @@ class Fetcher:
             await self._client.refresh_after(_BACKOFF_SECONDS)
             return [], 0
         session.answered(response.session_id)
-        trip_seconds = time.monotonic() - asked_at
-        leader.quickest_trip_seconds = min(leader.quickest_trip_seconds, trip_seconds)
         if time.monotonic() - leader.answered_at > 2 * _LONG_POLL_SECONDS:
             # While we were not looking, a topic may have been deleted and created again.
             await self._client.force_metadata_update()

@@ -10,7 +10,7 @@ from cdc_sieve.sieve.sifting import Carry
 
 NO_OFFSET: Final = -1
 DELIVERY_BYTES: Final = 3_000_000
-"""The most input to fetch or deliver at a time. A round trip's cost is spread over it."""
+"""How much input is fetched and delivered at a time. A round trip's cost is spread over it."""
 
 _LEAST_FETCH_BYTES: Final = 16 * 1024
 _MOST_BACKLOG: Final = 3
