@@ -4,9 +4,11 @@ import signal
 import time
 
 import pytest
+from aiokafka.partitioner import DefaultPartitioner
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
+from tests.faults.workload import Workload
 from tests.servers.configs import set_topic_config
 from tests.servers.waiting import wait_for
 
@@ -86,6 +88,38 @@ def test_added_partitions_are_read_from_their_start(workload, start_service):
 
     assert workload.check(service) == 0
     assert all(kafka.end_offsets(workload.topic).values())
+
+
+def key_placed(of_two, of_five):
+    """An id that Java's producer puts in those partitions, of two and of five."""
+
+    def place(key, count):
+        return DefaultPartitioner()(b'{"id":%d}' % key, range(count), ())
+
+    return next(key for key in range(200) if (place(key, 2), place(key, 5)) == (of_two, of_five))
+
+
+@pytest.mark.parametrize("followers", [20, 300])
+def test_a_key_that_added_partitions_move_stays_in_its_output_partition(
+    kafka, prefix, start_service, followers
+):
+    workload = Workload(kafka, prefix).create(partitions=2)
+    moving, staying = key_placed(1, 0), key_placed(0, 0)
+    workload.write(workload.change(moving, "NEW"))
+    service = start_service(kafka, workload.rules)
+    service.wait_until_caught_up(kafka, workload.topic)
+    changes = workload.change(moving, None)
+    for _ in range(followers):
+        changes += workload.change(staying, "NEW")
+
+    kafka.admin.create_partitions([NewPartitions(workload.topic, 5)])[workload.topic].result()
+    wait_for(lambda: kafka.topics()[workload.topic] == 5, "the new partitions")
+    # In one batch, which the service gets before its metadata is next due.
+    workload.write(changes, **{"linger.ms": 100})
+
+    service.wait_until_caught_up(kafka, workload.topic)
+    output = kafka.read(workload.outputs["all"])
+    assert [each.partition for each in output if each.key == changes[0].key] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("unnoticed", [False, True])

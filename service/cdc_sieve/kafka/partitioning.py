@@ -3,6 +3,7 @@
 from array import array
 from typing import Final
 
+from librt.strings import read_i32_le
 from mypy_extensions import i64
 
 from cdc_sieve.events.record import Record
@@ -13,21 +14,19 @@ from cdc_sieve.sieve.decisions import Decision, Outcome, Write
 
 _MIX: Final = 0x5BD1E995
 _LOW_32: Final = 0xFFFFFFFF
-_SAMPLED_KEYS: Final = 16
 _RECORD_BYTES: Final = 32
 _PACKER_BYTES: Final = 1400
 """Roughly what Python spends on a record and on a batch, besides its bytes."""
 
 
-def murmur2(key: bytes) -> int:
+def murmur2(key: bytes) -> i64:
     """The hash by which Java's producer places a key, with its sign bit cleared."""
     size: i64 = len(key)
     state: i64 = 0x9747B28C ^ size
     at: i64 = 0
     word: i64
     while at + 4 <= size:
-        word = key[at] | key[at + 1] << 8 | key[at + 2] << 16 | key[at + 3] << 24
-        word = word * _MIX & _LOW_32
+        word = (i64(read_i32_le(key, at)) & _LOW_32) * _MIX & _LOW_32
         state = (state * _MIX ^ (word ^ word >> 24) * _MIX) & _LOW_32
         at += 4
     if at < size:
@@ -40,9 +39,9 @@ def murmur2(key: bytes) -> int:
     return (state ^ state >> 15) & 0x7FFFFFFF
 
 
-def looks_hashed(records: list[Record], partition: int, partitions: int) -> bool:
-    """Whether the last few keys are where Java's producer puts them among that many partitions."""
-    for record in records[-_SAMPLED_KEYS:]:
+def looks_hashed(records: list[Record], partition: i64, partitions: i64) -> bool:
+    """Whether every key is where Java's producer puts it among that many partitions."""
+    for record in records:
         key = record.key
         if key is not None and murmur2(key) % partitions != partition:
             return False

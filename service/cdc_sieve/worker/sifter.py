@@ -94,7 +94,7 @@ class Sifter:
         """Adds the next slice to the delivery, or pauses the lane where it is."""
         lane, records, halt = delivery.lane, unpacker.take(), None
         is_last = not unpacker.has_more()
-        if records and self._must_ask_first(lane, records, is_last):
+        if records and self._must_ask_first(lane, records):
             return
         if lane.stop_at is not None and lane.stop_at.offset < unpacker.next_offset:
             halt = lane.stop_at
@@ -120,12 +120,12 @@ class Sifter:
             if halt is lane.stop_at or lane.refused:
                 asyncio.get_running_loop().call_later(RETRY_SECONDS, lane.retry, epoch)
 
-    def _must_ask_first(self, lane: Lane, records: list[Record], is_last: bool) -> bool:
+    def _must_ask_first(self, lane: Lane, records: list[Record]) -> bool:
         if not lane.knows_carry and not records[0].has_value:
             self._crew.spawn(self._read_back(lane, lane.pause(), records[0].offset))
             return True
-        partitions = self._outputs.partitions(lane.topic) if is_last and lane.looks_hashed else 0
-        if partitions and not looks_hashed(records, lane.partition, partitions):
+        partitions = self._outputs.partitions(lane.topic) if lane.looks_hashed else 0
+        if partitions > 1 and not looks_hashed(records, lane.partition, partitions):
             self._crew.spawn(self._recount_partitions(lane, lane.pause()))
             return True
         return False
