@@ -3,7 +3,7 @@
 from array import array
 from typing import Final
 
-from librt.strings import read_i32_le
+from librt.strings import read_u32_le
 from mypy_extensions import i64
 
 from cdc_sieve.events.record import Record
@@ -26,7 +26,7 @@ def murmur2(key: bytes) -> i64:
     at: i64 = 0
     word: i64
     while at + 4 <= size:
-        word = (i64(read_i32_le(key, at)) & _LOW_32) * _MIX & _LOW_32
+        word = i64(read_u32_le(key, at)) * _MIX & _LOW_32
         state = (state * _MIX ^ (word ^ word >> 24) * _MIX) & _LOW_32
         at += 4
     if at < size:

@@ -93,7 +93,6 @@ class Sifter:
     def _sift_slice(self, delivery: Delivery, unpacker: Unpacker) -> None:
         """Adds the next slice to the delivery, or pauses the lane where it is."""
         lane, records, halt = delivery.lane, unpacker.take(), None
-        is_last = not unpacker.has_more()
         if records and self._must_ask_first(lane, records):
             return
         if lane.stop_at is not None and lane.stop_at.offset < unpacker.next_offset:
@@ -110,7 +109,7 @@ class Sifter:
         lane.cursor = delivery.next_offset = unpacker.next_offset if halt is None else halt.offset
         lane.carry = sifted.carry
         lane.knows_carry |= bool(sifted.decisions)
-        lane.checked_limits &= not is_last
+        lane.checked_limits &= unpacker.has_more()
         if halt is None:
             delivery.input_bytes += unpacker.slice_bytes
         else:
