@@ -51,7 +51,7 @@ bench: dev  ## Measure the service against its peers
 image-check: dev  ## Build the image with buildah and run it; needs root on Debian
 	$(BIN)/pytest -m image $(ARGS)
 
-LOCK = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+LOCK = $(BIN)/uv pip compile --quiet --universal --python-version 3.15 --generate-hashes \
 	--custom-compile-command 'make lock' $(ARGS)
 BUILD_REQUIRES = $(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['build-system']['requires'], sep='\n')"
@@ -63,8 +63,8 @@ lock: dev  ## Bring requirements/ in line with pyproject.toml; ARGS=--upgrade mo
 	$(BUILD_REQUIRES) | $(LOCK) - --no-annotate -c requirements/dev.txt -o requirements/build.txt
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"cdc-sieve needs Python 3.11 or later; name one, as in: make demo PYTHON=python3.13")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and \
+		"cdc-sieve needs Python 3.15 or later; name one, as in: make demo PYTHON=python3.15")'
 	@$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed-%: requirements/%.txt requirements/build.txt pyproject.toml | $(BIN)/pip

@@ -33,7 +33,7 @@ class BuildAllOrNothing(build_ext):
             return
         try:
             super().run()
-        except (BaseError, CCompilerError):
+        except BaseError, CCompilerError:
             if CHOICE == "1":
                 raise
             self.warn("compiling failed; installing plain Python, which is slower")

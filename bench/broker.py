@@ -132,7 +132,7 @@ class Backlog:
         return max(1, round(events / len(self.stream)))
 
     @contextmanager
-    def created(self, config: dict[str, Any] | None = None) -> Iterator["Backlog"]:
+    def created(self, config: dict[str, Any] | None = None) -> Iterator[Backlog]:
         self.passes = 0
         quiet = [f"{self.prefix}quiet.public.table_{n}" for n in range(self.job.quiet_topics)]
         busy = {topic for topic, _ in self._pass}

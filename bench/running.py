@@ -76,7 +76,7 @@ class Run:
     @contextmanager
     def started(
         self, replicas: int = 1, output_config: Row | None = None, scrape_every: float = 5
-    ) -> Iterator["Run"]:
+    ) -> Iterator[Run]:
         with self._cleanup as cleanup:
             outputs = self.broker.topics(
                 self.checker.topics, self.job.output_partitions, output_config

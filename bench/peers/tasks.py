@@ -7,7 +7,7 @@ from base64 import b64decode
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -18,7 +18,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
-class Wrapped(msgspec.Struct, Generic[Payload], gc=False):
+class Wrapped[Payload](msgspec.Struct, gc=False):
     payload: Payload
 
 

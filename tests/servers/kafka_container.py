@@ -18,7 +18,7 @@ from tests.servers.waiting import wait_for
 def docker_runs():
     try:
         return DockerClient().client.ping()
-    except (DockerException, RequestException):
+    except DockerException, RequestException:
         return False
 
 

@@ -93,7 +93,7 @@ def _same(left: object, right: object) -> bool:
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(_same(left[key], right[key]) for key in left)
     if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(_same, left, right))
+        return len(left) == len(right) and all(map(_same, left, right, strict=False))
     return left == right and isinstance(left, bool) == isinstance(right, bool)
 
 

@@ -86,7 +86,7 @@ class Director:
             with closing(HTTPConnection(_HOST, self._port, timeout=5)) as connection:
                 connection.request("GET", "/status.json")
                 answer = connection.getresponse().read()
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             return  # The service is starting or stopping.
         self._routes = msgspec.json.decode(answer, type=_Overview).routes
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 import msgspec
 from msgspec import Raw
@@ -11,7 +11,6 @@ from cdc_sieve.events.errors import UnreadableRecordError
 
 JsonText = bytes | Raw
 Members = dict[str, Raw]
-T = TypeVar("T")
 
 NULL: Final = Raw(b"null")
 ABSENT: Final = Raw()
@@ -24,7 +23,7 @@ _decode_members: Final = msgspec.json.Decoder(Members).decode
 _decode_value: Final = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
-def parse(decode: Callable[[JsonText], T], text: JsonText) -> T:
+def parse[T](decode: Callable[[JsonText], T], text: JsonText) -> T:
     """Run a msgspec decoder. Its messages give positions and kinds, never values."""
     try:
         return decode(text)

@@ -18,7 +18,7 @@ class Op(StrEnum):
     UNKNOWN = "unknown"
 
 
-# Per-record code uses these: in Python 3.11, `Op.CREATE` costs as much as a function call.
+# Per-record code uses these: compiled, a constant is quicker to reach than `Op.CREATE`.
 CREATE: Final = Op.CREATE
 UPDATE: Final = Op.UPDATE
 DELETE: Final = Op.DELETE

@@ -43,7 +43,7 @@ class Picker:
         values = [value_of(texts[name]) if name in texts else ABSENT for name in self.columns]
         return SimpleNamespace(**dict(zip(self.attributes, values, strict=True)))
 
-    def covers(self, other: "Picker") -> bool:
+    def covers(self, other: Picker) -> bool:
         if other._covered_by is not self:
             if not set(other.columns) <= set(self.columns):
                 return False

@@ -64,10 +64,10 @@ class Record:
     def size(self) -> i64:
         return self._end - self._start
 
-    def with_value(self, value: bytes | None) -> "Record":
+    def with_value(self, value: bytes | None) -> Record:
         return record_of(self.key, value, self.headers, self.timestamp_ms, self.offset)
 
-    def with_headers(self, headers: Sequence[Header]) -> "Record":
+    def with_headers(self, headers: Sequence[Header]) -> Record:
         return record_of(
             self.key, self.value, encode_headers(headers), self.timestamp_ms, self.offset
         )

@@ -44,7 +44,7 @@ class Schema:
         rows = self._rows(self._parsed())
         return struct_columns(rows[-1], decimals_as_strings) if rows else None
 
-    def edited(self, edit: Callable[[FieldSchema], FieldSchema | None]) -> "Schema":
+    def edited(self, edit: Callable[[FieldSchema], FieldSchema | None]) -> Schema:
         """The schema with each column's field put through `edit`, where None removes it."""
         schema = self._parsed()
         changed = False

@@ -83,4 +83,4 @@ def _moved_out(scratch: mmap.mmap, size: int) -> bytes:
 
 
 def compress(codec: int, body: bytes) -> bytes:
-    return _COMPRESSORS[codec](body)
+    return bytes(_COMPRESSORS[codec](body))  # aiokafka 0.15 gives lz4 as a buffer.

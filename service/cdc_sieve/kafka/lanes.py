@@ -25,7 +25,7 @@ class Lane:
     """
 
     def __init__(
-        self, topic: str, partition: int, topic_id: str, on_change: Callable[["Lane"], None]
+        self, topic: str, partition: int, topic_id: str, on_change: Callable[[Lane], None]
     ) -> None:
         self.topic = topic
         self.partition = partition

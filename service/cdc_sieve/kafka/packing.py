@@ -95,7 +95,7 @@ class Packer:
         self.count, self.size = count, self._max_bytes - room
         return added
 
-    def finish(self, codec: int) -> "Batch":
+    def finish(self, codec: int) -> Batch:
         body = [compress(codec, b"".join(self._runs))] if codec else self._runs
         return Batch(body, codec, self.count, self._first_timestamp_ms, self._last_timestamp_ms)
 

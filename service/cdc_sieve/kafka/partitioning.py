@@ -104,7 +104,7 @@ class Sorting:
         self.oversize: list[tuple[int, Write, Record]] = []
 
     def fill(
-        self, records: list[Record], decisions: list[Decision], written: "dict[str, array[int]]"
+        self, records: list[Record], decisions: list[Decision], written: dict[str, array[int]]
     ) -> None:
         """`written` has, by topic, the input offset of each write that an earlier try made."""
         made = _count_pairs(written)
@@ -192,7 +192,7 @@ class Load:
             is_full = True
 
 
-def _count_pairs(written: "dict[str, array[int]]") -> dict[tuple[int, str], int]:
+def _count_pairs(written: dict[str, array[int]]) -> dict[tuple[int, str], int]:
     counts: dict[tuple[int, str], int] = {}
     for topic, offsets in written.items():
         for offset in offsets:

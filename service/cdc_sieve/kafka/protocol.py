@@ -13,7 +13,7 @@ from aiokafka.protocol.types import (
     Int16,
     Int32,
     Schema,
-    TaggedFields,
+    UnsignedVarInt32,
 )
 
 from cdc_sieve.kafka.wire import FetchAnswer, produce_answer
@@ -49,6 +49,20 @@ class _Rest:
     @staticmethod
     def decode(data: BytesIO) -> bytes:
         return data.read()
+
+
+class _Tags:
+    """Tagged fields: none are sent, and all are skipped. aiokafka 0.14 and 0.15 share no type."""
+
+    @staticmethod
+    def encode(_: object) -> bytes:
+        return b"\0"
+
+    @staticmethod
+    def decode(data: BytesIO) -> None:
+        for _ in range(UnsignedVarInt32.decode(data)):
+            UnsignedVarInt32.decode(data)
+            data.read(UnsignedVarInt32.decode(data))
 
 
 class _Uuid:
@@ -93,33 +107,36 @@ class _MetadataResponse(Response):
 
     API_KEY = 3
     API_VERSION = 10
-    SCHEMA = Schema(("body", _Rest))
+    SCHEMA = Schema(("header_tags", _Tags), ("body", _Rest))
 
 
 class _Metadata(RequestStruct):
-    """Version 10 is the first with topic ids, which tell a topic from an earlier namesake."""
+    """Version 10 is the first with topic ids, which tell a topic from an earlier namesake.
+
+    A flexible header is the plain one and then its tags, so those are declared with the body.
+    """
 
     API_KEY = 3
     API_VERSION = 10
-    FLEXIBLE_VERSION = True
     RESPONSE_TYPE = _MetadataResponse
     SCHEMA = Schema(
+        ("header_tags", _Tags),
         ("topics", CompactArray(_COMPACT_TEXT)),
         ("allow_auto_topic_creation", Boolean),
         ("include_cluster_authorized_operations", Boolean),
         ("include_topic_authorized_operations", Boolean),
-        ("tags", TaggedFields),
+        ("tags", _Tags),
     )
 
 
-ALL_METADATA = Versioned(_Metadata(None, False, False, False, {}))
+ALL_METADATA = Versioned(_Metadata(None, None, False, False, False, None))
 
 _BROKERS = CompactArray(
     ("node_id", Int32),
     ("host", _COMPACT_TEXT),
     ("port", Int32),
     ("rack", _COMPACT_TEXT),
-    ("tags", TaggedFields),
+    ("tags", _Tags),
 )
 _PARTITIONS = CompactArray(
     ("error_code", Int16),
@@ -129,7 +146,7 @@ _PARTITIONS = CompactArray(
     ("replicas", CompactArray(Int32)),
     ("isr", CompactArray(Int32)),
     ("offline_replicas", CompactArray(Int32)),
-    ("tags", TaggedFields),
+    ("tags", _Tags),
 )
 _TOPICS = CompactArray(
     ("error_code", Int16),
@@ -138,7 +155,7 @@ _TOPICS = CompactArray(
     ("is_internal", Boolean),
     ("partitions", _PARTITIONS),
     ("authorized_operations", Int32),
-    ("tags", TaggedFields),
+    ("tags", _Tags),
 )
 _METADATA_BODY = Schema(
     ("throttle_time_ms", Int32),

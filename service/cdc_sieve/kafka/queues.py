@@ -18,9 +18,7 @@ class Parcel:
     met the broker's error code `refusal`, if that is not 0.
     """
 
-    def __init__(
-        self, queue: "Queue", packer: Packer, on_settled: Callable[["Parcel"], None]
-    ) -> None:
+    def __init__(self, queue: Queue, packer: Packer, on_settled: Callable[[Parcel], None]) -> None:
         self.queue = queue
         self.packer: Packer | None = packer
         """None once it is given up on. Records in a batch stay there: they may be written."""

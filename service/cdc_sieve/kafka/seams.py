@@ -90,7 +90,7 @@ class Link(AIOKafkaConnection):
         if self._writer is not None:
             try:
                 self._handle_frame(frame.getvalue())
-            except (IndexError, ValueError):
+            except IndexError, ValueError:
                 # Their messages would quote the response, which may hold rows.
                 self._on_lost(ConnectionError("the answer is not Kafka's protocol"))
 
@@ -160,7 +160,7 @@ class Client(AIOKafkaClient):
         except TimeoutError:
             link.close(CloseReason.CONNECTION_TIMEOUT)
             raise self._failed(link.host, link.port, "does not answer") from None
-        except (NotImplementedError, errors.IncompatibleBrokerVersion):
+        except NotImplementedError, errors.IncompatibleBrokerVersion:
             self.failure = f"{link.host}:{link.port} lacks a request that Kafka has had since 2.8"
             raise errors.IncompatibleBrokerVersion(self.failure) from None
 

@@ -32,7 +32,7 @@ class Fetched:
     `aborted` lists the aborted transactions as (producer id, first offset).
     """
 
-    def __init__(self, topic: str, cursor: "_Cursor") -> None:
+    def __init__(self, topic: str, cursor: _Cursor) -> None:
         self.topic = topic
         self.partition = cursor.int32()
         self.error_code = cursor.int16()

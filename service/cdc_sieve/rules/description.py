@@ -35,7 +35,7 @@ class RouteDescription(NamedTuple):
     details: tuple[tuple[str, str], ...]
 
 
-def describe(rules: "Rules") -> list[RouteDescription]:
+def describe(rules: Rules) -> list[RouteDescription]:
     topics_of: dict[Entry | None, dict[tuple[RouteDescription, ...], list[str]]] = {}
     for group in pairings(rules):
         for topics, table, stacks, _ in group:

@@ -64,7 +64,7 @@ def read_document(report: Report) -> Node | None:
     except ReaderError as error:
         span = Span(error.position, error.position + 1)
         raise report.fatal(span, f"YAML does not allow U+{error.character:04X}") from None
-    except (ValueError, OverflowError, AssertionError):
+    except ValueError, OverflowError, AssertionError:
         # How the parser refuses an escape past U+10FFFF and an unknown %YAML version.
         raise report.fatal(None, "not valid YAML; check its \\U escapes and % lines") from None
     if len(documents) > 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Final, Generic, TypeVar
+from typing import Any, Final
 
 from cdc_sieve.events.formats import Format
 from cdc_sieve.rules.diagnostics import Report, Span
@@ -11,11 +11,9 @@ from cdc_sieve.rules.options import OPTIONS, Option
 from cdc_sieve.rules.patterns import Pattern
 from cdc_sieve.rules.values import Reading
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Setting(Generic[T]):
+class Setting[T]:
     """One option's value; `span` covers key and value, and is None for a built-in default."""
 
     value: T
@@ -59,13 +57,13 @@ class RulesFile:
             yield entry.layer
             yield from (route.layer for route in entry.routes)
 
-    def settings(self, option: Option[T]) -> Iterator[Setting[T]]:
+    def settings[T](self, option: Option[T]) -> Iterator[Setting[T]]:
         """Every place where the option is written, under any prefix."""
         for layer in self.layers():
             yield from (setting for (key, _), setting in layer.items() if key is option)
 
 
-def _built_in(option: Option[T], default: str) -> Setting[T | None]:
+def _built_in[T](option: Option[T], default: str) -> Setting[T | None]:
     node = Scalar(Span(0, len(default)), default, default)
     return Setting(option.kind.read(node, Reading(Report(default, option.name), {})), None)
 

@@ -1,15 +1,13 @@
 """Lays defaults, topic, table and route over each other to give the options in force."""
 
 from collections.abc import Sequence
-from typing import Final, TypeVar
+from typing import Final
 
 from cdc_sieve.events.formats import Format
 from cdc_sieve.rules import options
 from cdc_sieve.rules.entries import BUILT_IN, Entry, Layer, RouteEntry, Setting
 from cdc_sieve.rules.model import HiddenColumns, Mask, Route, TableRules
 from cdc_sieve.rules.options import Level, Option
-
-T = TypeVar("T")
 
 _ONLY_ROUTE: Final = (RouteEntry("default", None, {}),)
 
@@ -25,7 +23,7 @@ class Stack:
         self.input_format = self.value(options.FORMAT)
         self.output_format = self.get(options.OUTPUT_FORMAT) or self.input_format
 
-    def written(self, option: Option[T]) -> list[tuple[Level, Setting[T]]]:
+    def written[T](self, option: Option[T]) -> list[tuple[Level, Setting[T]]]:
         """The settings that apply, the one that wins last."""
         prefixes: tuple[Format | None, ...] = (None,)
         if option.side == "input":
@@ -39,15 +37,15 @@ class Stack:
             if (option, prefix) in layer
         ]
 
-    def setting(self, option: Option[T]) -> Setting[T] | None:
+    def setting[T](self, option: Option[T]) -> Setting[T] | None:
         written = self.written(option)
         return written[-1][1] if written else BUILT_IN.get((option, None))
 
-    def get(self, option: Option[T]) -> T | None:
+    def get[T](self, option: Option[T]) -> T | None:
         setting = self.setting(option)
         return None if setting is None else setting.value
 
-    def value(self, option: Option[T]) -> T:
+    def value[T](self, option: Option[T]) -> T:
         """For an option that has a built-in default."""
         value = self.get(option)
         assert value is not None

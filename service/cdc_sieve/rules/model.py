@@ -39,7 +39,7 @@ class Route:
     name: str
     to: str
     skipped: frozenset[Op]
-    where: "Predicate | None"
+    where: Predicate | None
     before_image: Literal["full", "key-only"] | None
     ignore_changes: frozenset[str] | None
     side_output: str | None

@@ -61,7 +61,7 @@ class Scalar:
 @dataclass(frozen=True, eq=False)
 class Items:
     span: Span
-    items: tuple["Node", ...]
+    items: tuple[Node, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Pairs:
     """A mapping, with `<<` merged in. `in_braces` if it was written as `{key: value}`."""
 
     span: Span
-    pairs: tuple[tuple[Scalar, "Node"], ...]
+    pairs: tuple[tuple[Scalar, Node], ...]
     in_braces: bool = False
 
 

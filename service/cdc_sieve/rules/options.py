@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Final, Generic, Literal, TypeVar
+from typing import Any, Final, Literal
 
 from cdc_sieve.events.formats import Format
 from cdc_sieve.rules.column_lists import COLUMN_NAMES, COLUMN_TYPES, KEPT_COLUMN_NAMES, MASKS
 from cdc_sieve.rules.operation_lists import OPERATIONS
 from cdc_sieve.rules.topic_names import TEMPLATE
 from cdc_sieve.rules.values import BOOLEAN, PREDICATE, TEXT, ValueKind, choice
-
-T = TypeVar("T")
 
 
 class Level(IntEnum):
@@ -23,7 +21,7 @@ class Level(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Option(Generic[T]):
+class Option[T]:
     """`default` is as a user would write it; `if_unset` describes one that cannot be written.
 
     `side` marks Flink's format options, which take a format as a prefix. Where both the input's

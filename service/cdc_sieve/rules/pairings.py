@@ -37,7 +37,7 @@ class Pairing(NamedTuple):
         return TableName(db, schema, name)
 
 
-def pairings(rules: "Rules") -> Iterator[list[Pairing]]:
+def pairings(rules: Rules) -> Iterator[list[Pairing]]:
     """The pairings of each table entry, then those of each topic entry with no table entry.
 
     A table entry goes with the topics that are named for it, or else with those that are named
@@ -60,7 +60,7 @@ def pairings(rules: "Rules") -> Iterator[list[Pairing]]:
         yield [pair(topics, None, True)]
 
 
-def _entry_named_by(topic: Entry, rules: "Rules") -> Entry | None:
+def _entry_named_by(topic: Entry, rules: Rules) -> Entry | None:
     text, kind, _ = topic.pattern
     ending = "".join(text.split(".")[-2:])
     if kind == "regex" or "*" in ending or "?" in ending:

@@ -78,7 +78,7 @@ class Rules:
             raise RulesMismatchError(conflict.message)
         return resolve(routes, entry)
 
-    def describe(self) -> "list[RouteDescription]":
+    def describe(self) -> list[RouteDescription]:
         """What passes on each route."""
         from cdc_sieve.rules.description import describe
 

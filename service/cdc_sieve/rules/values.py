@@ -7,7 +7,7 @@ when nothing usable is left.
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Final, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Final
 
 from cdc_sieve.rules.diagnostics import Report, one_of, quoted, unknown
 from cdc_sieve.rules.nodes import Items, Node, Pairs, Scalar, is_null
@@ -15,7 +15,6 @@ from cdc_sieve.rules.nodes import Items, Node, Pairs, Scalar, is_null
 if TYPE_CHECKING:
     from cdc_sieve.sql.predicate import Predicate
 
-T = TypeVar("T")
 Schema = dict[str, Any]
 
 
@@ -25,11 +24,11 @@ class Reading:
 
     report: Report
     functions: Mapping[str, Callable[..., object]]
-    predicates: dict[str, "Predicate"] = field(default_factory=dict)
+    predicates: dict[str, Predicate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class ValueKind(Generic[T]):
+class ValueKind[T]:
     """`takes` says in Markdown what may be written."""
 
     read: Callable[[Node, Reading], T | None]
@@ -103,7 +102,7 @@ def any_case(word: str) -> str:
     )
 
 
-def choice(what: str, meanings: Mapping[str, T]) -> ValueKind[T]:
+def choice[T](what: str, meanings: Mapping[str, T]) -> ValueKind[T]:
     folded = {word.casefold(): meaning for word, meaning in meanings.items()}
 
     def read(node: Node, reading: Reading) -> T | None:
@@ -137,7 +136,7 @@ def _read_text(node: Node, reading: Reading) -> str | None:
 TEXT: Final = ValueKind(_read_text, "text", {"type": ["string", "number", "boolean", "null"]})
 
 
-def _read_predicate(node: Node, reading: Reading) -> "Predicate | None":
+def _read_predicate(node: Node, reading: Reading) -> Predicate | None:
     from cdc_sieve.rules.null_comparisons import null_comparisons
     from cdc_sieve.sql.errors import SqlError
     from cdc_sieve.sql.predicate import parse_predicate

@@ -1,14 +1,12 @@
 """Finds what was made for a sequence of objects, by their identity and with no key to build."""
 
-from typing import Final, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Final
 
 # Independent routes can combine in exponentially many ways.
 _STEPS_KEPT: Final = 4096
 
 
-class Step(Generic[T]):
+class Step[T]:
     """Stands for the objects that led here. Each step has only a few ways on."""
 
     __slots__ = ("items", "made", "steps")
@@ -19,7 +17,7 @@ class Step(Generic[T]):
         self.made: T | None = None
 
 
-class Combinations(Generic[T]):
+class Combinations[T]:
     __slots__ = ("_count", "_root")
 
     def __init__(self) -> None:

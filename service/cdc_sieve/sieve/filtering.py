@@ -34,7 +34,7 @@ _HOW_TO_TRUST_OLD_ROWS: Final = (
 class _Test:
     """The predicate for one set of column types. It decodes only the columns that it reads."""
 
-    def __init__(self, predicate: "Predicate", table: Table, event: Event) -> None:
+    def __init__(self, predicate: Predicate, table: Table, event: Event) -> None:
         stated = table.stated_types(event)
         types = table.with_declared(stated)
         unknown = [name for name in predicate.columns if name not in types]
@@ -61,7 +61,7 @@ class _Test:
 
 
 class Filtering:
-    def __init__(self, predicate: "Predicate", route: Route, table: Table) -> None:
+    def __init__(self, predicate: Predicate, route: Route, table: Table) -> None:
         self._table = table
         self._tests = PerLayout(lambda event: _Test(predicate, table, event))
         self._writes_creates = CREATE not in route.skipped
@@ -122,7 +122,7 @@ def _new_row(new: Row | None) -> Row:
 def _matched(test: _Test, old: Row, trusted: bool) -> bool:
     try:
         return test.matches(old)
-    except (RecordError, RulesMismatchError):
+    except RecordError, RulesMismatchError:
         if trusted:
             raise
         return False

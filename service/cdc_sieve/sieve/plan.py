@@ -26,7 +26,7 @@ class Ruling:
 
     __slots__ = ("decision", "for_tombstone", "plan", "verdicts")
 
-    def __init__(self, plan: "Plan", verdicts: list[Verdict], decision: Decision) -> None:
+    def __init__(self, plan: Plan, verdicts: list[Verdict], decision: Decision) -> None:
         self.plan = plan
         self.verdicts = verdicts
         self.decision = decision

@@ -60,7 +60,7 @@ class Sieve:
         self._readers = {format: make() for format, make in _READERS.items()}
         self._topics: dict[str, TopicPlans] = {}
 
-    def renewed(self) -> "Sieve":
+    def renewed(self) -> Sieve:
         """The same rules, with nothing learnt from events."""
         return Sieve(self.rules, self._mask_key)
 

@@ -1,7 +1,7 @@
 """One table of one topic: what all of its routes share."""
 
 from collections.abc import Callable, Iterable
-from typing import Final, Generic, TypeVar
+from typing import Final
 
 from cdc_sieve.events.columns.declared import in_stream
 from cdc_sieve.events.columns.types import EXTENDED_JSON, UNTYPED, ColumnType, Kind
@@ -16,8 +16,6 @@ from cdc_sieve.events.tables import TableName
 from cdc_sieve.rules.diagnostics import nearest
 from cdc_sieve.rules.model import TableRules
 from cdc_sieve.rules.templates import fill
-
-T = TypeVar("T")
 
 # A table changes its columns rarely, but shards that share a topic may disagree for a while.
 _LAYOUTS_KEPT: Final = 16
@@ -97,7 +95,7 @@ def missing_column(name: str, columns: Iterable[str], option: str) -> RulesMisma
     )
 
 
-class PerLayout(Generic[T]):
+class PerLayout[T]:
     """Something worked out from an event's column types, once for each set of them."""
 
     def __init__(self, work_out: Callable[[Event], T]) -> None:

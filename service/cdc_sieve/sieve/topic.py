@@ -68,7 +68,7 @@ class TopicPlans:
                 if origin is not UNNAMED and origin is not NO_TABLE:
                     self.plan_for(origin, record)
                     return
-            except (RecordError, RulesMismatchError):
+            except RecordError, RulesMismatchError:
                 return  # It is reported when its turn comes.
 
     def _plan_by_topic(self, origin: Origin, record: Record) -> Plan:

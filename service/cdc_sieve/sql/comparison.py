@@ -102,10 +102,10 @@ def _same_contents(left: ColumnType, right: ColumnType) -> Test:
         if len(left.fields) != len(right.fields):
             raise WrongTypeError("cannot compare rows with different numbers of fields")
         tests = [same(a[1], b[1]) for a, b in zip(left.fields, right.fields, strict=True)]
-        return lambda a, b: all(map(operator.call, tests, a.values(), b.values()))
+        return lambda a, b: all(map(operator.call, tests, a.values(), b.values(), strict=False))
     test = same(element_of(left), element_of(right))
     if left.kind is Kind.ARRAY:
-        return lambda a, b: len(a) == len(b) and all(map(test, a, b))
+        return lambda a, b: len(a) == len(b) and all(map(test, a, b, strict=False))
     return lambda a, b: a.keys() == b.keys() and all(test(a[key], b[key]) for key in a)
 
 

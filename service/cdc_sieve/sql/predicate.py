@@ -44,7 +44,7 @@ class Predicate:
     def _compile(self, type_of: Callable[[str], ColumnType]) -> RowTest:
         from cdc_sieve.sql import compiler, expressions
 
-        def read_column(node: Node, name: str) -> "Expression":
+        def read_column(node: Node, name: str) -> Expression:
             position = self._positions.setdefault(name, len(self._positions))
             return expressions.column(node, type_of(name), position, reader(type_of(name)))
 

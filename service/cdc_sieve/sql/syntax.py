@@ -11,7 +11,7 @@ class Node:
 
     kind: str
     words: tuple[str, ...]
-    parts: tuple["Node", ...]
+    parts: tuple[Node, ...]
     source: str
     start: int
     end: int

@@ -11,7 +11,8 @@ from typing import Any, Final
 
 import faust
 from faust.app.base import BootStrategy
-from mode import OneForOneSupervisor, ServiceT
+from faust.transport.base import Transport
+from mode import OneForOneSupervisor, Service, ServiceT
 
 from cdc_sieve.kafka.fetching import Chunk
 from cdc_sieve.kafka.security import Connection
@@ -32,11 +33,34 @@ class _WithoutKafka(BootStrategy):
     enable_kafka = False
 
 
+class _NoConsumer(Service):
+    """The parts of Faust's consumer that an agent's stream touches even when it reads no topic."""
+
+    logger = logging.getLogger("faust.consumer")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unacked = self._unacked_messages = set[object]()
+
+    def assignment(self) -> set[object]:
+        return set()
+
+    async def on_task_error(self, error: BaseException) -> None:
+        """Faust would commit here."""
+
+
 class SieveApp(faust.App):
     """Faust without its own Kafka path, which acknowledges an event even if the agent raises."""
 
     logger = logging.getLogger("faust.app")
     BootStrategy = _WithoutKafka
+
+    def _new_transport(self) -> Any:
+        """Faust would load its Kafka driver, which does not import with aiokafka 0.15."""
+        return Transport(self.conf.broker_consumer, self)
+
+    def _new_consumer(self) -> Any:
+        return _NoConsumer()
 
     def _create_directories(self) -> None:
         """There are no tables, so nothing is written to disk."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeAlias
 
 from cdc_sieve.events.columns.decimals import as_number, decimal_reader, plain_text, shortest_text
 from cdc_sieve.events.columns.epochs import count_reader
@@ -15,7 +14,7 @@ from cdc_sieve.events.columns.values import Json
 from cdc_sieve.events.decoding import as_raw
 from cdc_sieve.events.errors import FieldError
 
-Writer: TypeAlias = Callable[[Json], object]
+type Writer = Callable[[Json], object]
 
 
 def scalar_writer(column: ColumnType, style: Style) -> Writer | None:

@@ -44,7 +44,7 @@ def days_from_civil(year: int, month: int, day: int) -> int:
     era, year_of_era = divmod(year - 1, 400)
     try:
         ordinal = date(year_of_era + 1, month, day).toordinal()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise FieldError("no such day in the calendar") from None
     return era * _DAYS_PER_ERA + ordinal - _EPOCH_ORDINAL
 

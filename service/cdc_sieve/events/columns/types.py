@@ -46,9 +46,9 @@ class ColumnType:
     kind: Kind
     precision: int | None = None
     scale: int | None = None
-    element: "ColumnType | None" = None
-    key: "ColumnType | None" = None
-    fields: tuple[tuple[str, "ColumnType"], ...] = ()
+    element: ColumnType | None = None
+    key: ColumnType | None = None
+    fields: tuple[tuple[str, ColumnType], ...] = ()
     spelling: Spelling = Spelling.PLAIN
     unit_ns: int | None = None
     zoned: bool = False

@@ -6,12 +6,12 @@ databases allow: `24:00:00`, negative times, infinity.
 """
 
 from collections.abc import Callable
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 # Decoded JSON in which a fraction is a Decimal.
-Json: TypeAlias = Any
-Value: TypeAlias = Any
-Reader: TypeAlias = Callable[[Json], Value]
+type Json = Any
+type Value = Any
+type Reader = Callable[[Json], Value]
 
 NS_PER_US: Final = 1_000
 NS_PER_MS: Final = 1_000_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Final, TypeAlias
+from typing import Final
 
 import msgspec
 from msgspec import Raw
@@ -18,8 +18,8 @@ from cdc_sieve.events.errors import FieldError
 
 __all__ = ["OnError", "Rewriter", "Style", "rewriter"]
 
-Rewriter: TypeAlias = Callable[[Raw], object]
-OnError: TypeAlias = Callable[[FieldError], None]
+type Rewriter = Callable[[Raw], object]
+type OnError = Callable[[FieldError], None]
 
 _decode: Final = msgspec.json.Decoder(float_hook=Decimal).decode
 _decode_array: Final = msgspec.json.Decoder(list[Raw] | None).decode
@@ -56,7 +56,7 @@ def _scalar_rewriter(write: Writer, on_error: OnError) -> Rewriter:
             return raw
         except FieldError as error:
             on_error(error)
-        except (ValueError, ArithmeticError, RecursionError):
+        except ValueError, ArithmeticError, RecursionError:
             on_error(_undecodable())
         return None
 
@@ -80,7 +80,7 @@ def _container_rewriter(
     def rewrite(raw: Raw) -> object:
         try:
             members = decode(raw)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return report(raw)
         return None if members is None else write(members)
 

@@ -74,7 +74,7 @@ def _log(*numbers: float) -> float:
 def _power(base: float, exponent: float) -> float:
     try:
         return math.pow(base, exponent)
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         if base < 0 and not exponent.is_integer():
             return math.nan
         return math.copysign(math.inf, base) if exponent % 2 == 1 else math.inf

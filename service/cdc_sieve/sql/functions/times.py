@@ -47,7 +47,7 @@ def _zone(name: str) -> tzinfo:
         return timezone(offset if fixed[1] == "+" else -offset)
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise BadValueError("expected a time zone such as Europe/Paris or GMT+02:00") from None
 
 

@@ -29,7 +29,7 @@ def call(
     types = [argument.type for argument in arguments]
 
     def invoke(_: object, *values: object) -> Any:
-        given = list(map(_for_python, values, types))
+        given = list(map(_for_python, values, types, strict=False))
         try:
             result = function(*given)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - its message may quote the row
