@@ -40,6 +40,56 @@ groups:
         annotations:
           summary: Retention removed unread records from partition {{ $labels.partition }} of {{ $labels.topic }}
 
+      - alert: SieveGroupShared
+        expr: sieve_group_shared == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} shares its SIEVE_GROUP_ID with a deployment that has other outputs"
+
+      - alert: SieveBlocked
+        expr: sieve_problems{kind=~"broker_unusable|output_stalled|input_unreadable|offsets_unreadable|commit_failed"} > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} is held up by {{ $labels.kind }}"
+
+      - alert: SieveOffsetsSkipped
+        expr: |
+          sum by (topic) (
+            increase(sieve_offsets_skipped_total[1h]) > 0
+            or (sieve_offsets_skipped_total > 0 unless sieve_offsets_skipped_total offset 1h)
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: SIEVE_START_FROM=latest passed over records of {{ $labels.topic }}
+
+      - alert: SieveGroupOutputsChanged
+        expr: sieve_problems{kind="group_outputs_changed"} > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The SIEVE_GROUP_ID of {{ $labels.instance }} went on with other outputs"
+
+      - alert: SieveRulesUnused
+        expr: min by (kind) (sieve_problems{kind=~"input_missing|table_entry_unused"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: An entry of the rules matches nothing ({{ $labels.kind }})
+
+      - alert: SieveThrottled
+        expr: sieve_problems{kind="throttled"} > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A Kafka quota holds {{ $labels.instance }} back"
+
       - alert: SieveDeadLetters
         expr: |
           sum by (table) (

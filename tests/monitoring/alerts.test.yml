@@ -148,3 +148,68 @@ tests:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: a refused its new rules and runs the old ones}
       - {alertname: SieveReloadFailed, eval_time: 7m}
+
+  - name: a rollout that changes the outputs passes, a second deployment alerts
+    interval: 1m
+    input_series:
+      - {series: 'sieve_group_shared{instance="rollout"}', values: 1 1 1 0x10}
+      - {series: 'sieve_group_shared{instance="second"}', values: 1x12}
+      - {series: 'sieve_problems{kind="group_outputs_changed", severity="warning", instance="rollout"}', values: 0 0 0 1x10}
+    alert_rule_test:
+      - {alertname: SieveGroupShared, eval_time: 2m}
+      - alertname: SieveGroupShared
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: second}
+            exp_annotations: {summary: second shares its SIEVE_GROUP_ID with a deployment that has other outputs}
+      - {alertname: SieveGroupOutputsChanged, eval_time: 2m}
+      - alertname: SieveGroupOutputsChanged
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: rollout, kind: group_outputs_changed}
+            exp_annotations: {summary: The SIEVE_GROUP_ID of rollout went on with other outputs}
+
+  - name: only a stall or a quota that lasts alerts
+    interval: 1m
+    input_series:
+      - {series: 'sieve_problems{kind="output_stalled", severity="critical", instance="a"}', values: 2x20}
+      - {series: 'sieve_problems{kind="commit_failed", severity="critical", instance="a"}', values: 0 1 1 0x17}
+      - {series: 'sieve_problems{kind="throttled", severity="warning", instance="a"}', values: 1x20}
+      - {series: 'sieve_problems{kind="throttled", severity="warning", instance="b"}', values: 1x9 0 1x9}
+    alert_rule_test:
+      - alertname: SieveBlocked
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, kind: output_stalled}
+            exp_annotations: {summary: a is held up by output_stalled}
+      - alertname: SieveThrottled
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, kind: throttled}
+            exp_annotations: {summary: A Kafka quota holds a back}
+
+  - name: an entry is unused only if no replica has a use for it
+    interval: 1m
+    input_series:
+      - {series: 'sieve_problems{kind="input_missing", severity="warning", instance="a"}', values: 1x20}
+      - {series: 'sieve_problems{kind="input_missing", severity="warning", instance="b"}', values: 1x20}
+      - {series: 'sieve_problems{kind="table_entry_unused", severity="warning", instance="a"}', values: 1x20}
+      - {series: 'sieve_problems{kind="table_entry_unused", severity="warning", instance="b"}', values: 0x20}
+    alert_rule_test:
+      - alertname: SieveRulesUnused
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: input_missing}
+            exp_annotations: {summary: An entry of the rules matches nothing (input_missing)}
+
+  - name: offsets skipped at the start, for an hour
+    interval: 1m
+    input_series:
+      - {series: 'sieve_offsets_skipped_total{topic="t", partition="0"}', values: 100x90}
+    alert_rule_test:
+      - alertname: SieveOffsetsSkipped
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: t}
+            exp_annotations: {summary: SIEVE_START_FROM=latest passed over records of t}
+      - {alertname: SieveOffsetsSkipped, eval_time: 70m}

@@ -23,6 +23,7 @@ from cdc_sieve.worker.relay import RefusedError, Relay
 from cdc_sieve.worker.reload import Reloader, log_warnings
 from cdc_sieve.worker.settings import Settings
 from cdc_sieve.worker.status import Status
+from cdc_sieve.worker.traffic import SAMPLE_SECONDS
 from cdc_sieve.worker.tuning import tune_process
 
 _HOUR_SECONDS: Final = 3600
@@ -133,11 +134,18 @@ class Worker:
         log.info("started")
         async with asyncio.TaskGroup() as tasks:
             reloading = tasks.create_task(self._reloader.run())
+            sampling = tasks.create_task(self._sample())
             code = await self._exit_code
             reloading.cancel()
+            sampling.cancel()
         await self._app.stop()
         log.info("stopped", exit_code=code)
         return code
+
+    async def _sample(self) -> None:
+        while True:
+            await asyncio.sleep(SAMPLE_SECONDS)
+            self._status.sample()
 
     async def _agent(self, fetches: AsyncIterable[list[Chunk]]) -> None:
         """The relay feeds the channel. If either side raises, the other ends with it."""

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from cdc_sieve.sieve.decisions import FAILED, Fate, Outcome
 from cdc_sieve.worker.ages import BUCKETS_SECONDS, Ages
+from cdc_sieve.worker.traffic import EventCounts
 
 MAX_TABLES = 1000
 MAX_TABLE_LABEL_LENGTH = 400
@@ -54,6 +55,9 @@ class Metrics(Collector):
         self.consumed = Family(
             "sieve_events_consumed_total", "counter", "table op", "Events read and dealt with."
         )
+        self.kept = Family(
+            "sieve_events_kept_total", "counter", "table", "Events that any route forwarded."
+        )
         self.forwarded = Family(
             "sieve_events_forwarded_total",
             "counter",
@@ -94,7 +98,7 @@ class Metrics(Collector):
             "sieve_consumer_lag_records",
             "gauge",
             "topic partition",
-            "Offsets still to be dealt with in a partition that this replica owns.",
+            "Offsets still to be dealt with in a partition of this replica. Absent while unknown.",
         )
         self.halted = Family(
             "sieve_partition_halted",
@@ -108,11 +112,26 @@ class Metrics(Collector):
             "topic partition",
             "Offsets that retention removed before they were read.",
         )
+        self.offsets_skipped = Family(
+            "sieve_offsets_skipped_total",
+            "counter",
+            "topic partition",
+            "Offsets passed over because of SIEVE_START_FROM=latest.",
+        )
         self.event_age = AgeHistogram(
             "sieve_event_age_seconds", "Time from an input's timestamp to its confirmed output."
         )
         self.waiting_for_broker = Family(
             "sieve_waiting_for_broker", "gauge", "", "1 while no broker can be reached."
+        )
+        self.group_shared = Family(
+            "sieve_group_shared",
+            "gauge",
+            "",
+            "1 while this replica waits for members of its SIEVE_GROUP_ID that have other outputs.",
+        )
+        self.problems = Family(
+            "sieve_problems", "gauge", "kind severity", "Problems that the status page lists now."
         )
         self.restarts = Family(
             "sieve_restarts_total", "counter", "", "Times that the agent crashed and was restarted."
@@ -133,7 +152,7 @@ class Metrics(Collector):
         self.reload_successful.values[()] = 1
         self.version = version("cdc-sieve")
         self.build_info.values[self.version, platform.python_version()] = 1
-        self._tables: set[str] = set()
+        self.tables: dict[str, EventCounts] = {}
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -145,15 +164,23 @@ class Metrics(Collector):
             self.consumed.values[table, op] += count
             self.key_only_deletes.values[table,] += outcome.key_only_deletes * count
             self.fields_nulled.values[table,] += outcome.fields_nulled * count
+            is_kept = has_failed = False
             for route, fate in outcome.fates:
                 if (table, route, op) not in self.forwarded.values:
                     self._start_at_zero(table, route, op)
                 if fate is Fate.FORWARDED:
                     self.forwarded.values[table, route, op] += count
+                    is_kept = True
                 elif fate in FAILED:
                     self.failed.values[table, route, fate.value] += count
+                    has_failed = True
                 else:
                     self.dropped.values[table, route, op, fate.value] += count
+            counts = self.tables[table]
+            counts.events += count
+            counts.kept += is_kept * count
+            counts.failed += has_failed * count
+            counts.dropped += (not (is_kept or has_failed)) * count
 
     def count_input(self, topic: str, size_bytes: int) -> None:
         self.consumed_bytes.values[topic,] += size_bytes
@@ -163,6 +190,7 @@ class Metrics(Collector):
         self.produced_bytes.values[topic,] += size_bytes
 
     def collect(self) -> Iterator[Metric]:
+        self.kept.values.update(((table,), counts.kept) for table, counts in self.tables.items())
         return (family.exported() for family in self.families)
 
     def exposition(self) -> bytes:
@@ -170,10 +198,11 @@ class Metrics(Collector):
 
     def _table_label(self, table: str) -> str:
         label = table[:MAX_TABLE_LABEL_LENGTH]
-        if label and label not in self._tables:
-            if len(self._tables) >= MAX_TABLES:
-                return OTHER_TABLES
-            self._tables.add(label)
+        if label not in self.tables:
+            if label and len(self.tables) - ("" in self.tables) >= MAX_TABLES:
+                label = OTHER_TABLES
+            if label not in self.tables:
+                self.tables[label] = EventCounts()
         return label
 
     def _start_at_zero(self, table: str, route: str, op: str) -> None:

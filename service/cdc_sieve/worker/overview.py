@@ -49,8 +49,8 @@ def overview(status: Status) -> dict[str, object]:
     metrics = status.metrics
     partitions = Counter(topic for topic, _ in metrics.halted.values)
     lag: Counter[str] = Counter()
-    for (topic, _), records in metrics.lag.values.items():
-        lag[topic] += records
+    for (topic, _), records in status.lags().items():
+        lag[topic] += records or 0
     return {
         "version": metrics.version,
         "uptime_seconds": status.uptime_seconds(),

@@ -54,7 +54,7 @@ def _json(value: object, code: int = 200) -> Reply:
 
 
 def _metrics(status: Status) -> Reply:
-    return 200, CONTENT_TYPE_PLAIN_0_0_4, status.metrics.exposition()
+    return 200, CONTENT_TYPE_PLAIN_0_0_4, status.exposition()
 
 
 def _health(status: Status) -> Reply:
