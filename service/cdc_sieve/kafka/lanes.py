@@ -34,6 +34,8 @@ class Lane:
         self.cursor = self.position = 0
         self.epoch = 0
         """Rises with each rewind, which makes all that was fetched before it stale."""
+        self.leader_epoch = -1
+        """That of the last batch that was fetched, by which a cut in the log is found."""
         self.backlog = 0
         self.fetch_bytes = _LEAST_FETCH_BYTES
 
@@ -67,7 +69,7 @@ class Lane:
 
     def start_at(self, offset: int) -> None:
         """Go on from an offset whose predecessor has not been seen. NO_OFFSET is the earliest."""
-        self.confirmed = offset
+        self.confirmed, self.leader_epoch = offset, -1
         self.written, self.refused, self.stop_at = {}, {}, None
         self.resume(self.rewind(max(offset, 0), None, knows_carry=False))
 
