@@ -13,7 +13,9 @@ def session_of(count):
 
 def next_request(session):
     """(session id, epoch), the partitions asked for, and those to forget."""
-    request = FetchRequest_v11.decode(b"".join(session.next_request(1000, 0).pieces))
+    ours = session.next_request(1000, 0)
+    ours.API_VERSION = 11
+    request = FetchRequest_v11.decode(b"".join(ours.body()))
     asked = [entry[0] for _, entries in request.topics for entry in entries]
     forgotten = [number for _, numbers in request.forgotten_topics_data for number in numbers]
     return (request.session_id, request.session_epoch), asked, forgotten

@@ -21,7 +21,7 @@ def rows(count, size=10):
 def unpack(data, offset=0, aborted=()):
     """The slices and the unpacker, with other bytes around the batches as in a response."""
     unpacker = Unpacker(b"before" + data + b"after" * 9, 6, 6 + len(data), offset, list(aborted))
-    final_offset, slices = unpacker.final_offset(), []
+    (final_offset, _), slices = unpacker.final_position(), []
     while unpacker.has_more():
         slices.append(unpacker.take())
     assert unpacker.damage or unpacker.next_offset == final_offset
@@ -43,6 +43,24 @@ def test_it_reads_what_aiokafka_wrote_in_any_codec_and_with_gaps(batches):
 
     slices, _ = unpack(data)
     assert [(record.offset, as_row(record)) for part in slices for record in part] == expected
+
+
+def test_it_tells_the_codec_and_leader_epoch_of_each_batch():
+    def in_epoch(epoch, batch):
+        return batch[:12] + epoch.to_bytes(4, signed=True) + batch[16:]
+
+    stated = [(4, -1), (0, 0), (3, 70_000)]
+    data = b"".join(
+        in_epoch(epoch, build(number * SLICE_RECORDS, rows(SLICE_RECORDS), codec))
+        for number, (codec, epoch) in enumerate(stated)
+    )
+    data += in_epoch(70_001, build(3 * SLICE_RECORDS, rows(1), flags=TRANSACTIONAL | CONTROL))
+    unpacker, told = Unpacker(data, 0, len(data), 0, []), []
+    assert unpacker.final_position() == (3 * SLICE_RECORDS + 1, 70_001)
+    while unpacker.has_more():
+        unpacker.take()
+        told.append((unpacker.codec, unpacker.leader_epoch))
+    assert told == [*stated, stated[-1]]
 
 
 def test_a_fetch_may_begin_inside_a_batch_and_end_anywhere():

@@ -23,6 +23,17 @@ def test_defaults_are_local_and_cautious():
     assert settings.ssl_verify_hostname
 
 
+def test_the_connection_gets_the_client_id_and_the_request_size():
+    assert read_settings({}).connection().client_options()["client_id"] == "cdc-sieve"
+    given = {"SIEVE_CLIENT_ID": "billing", "SIEVE_MAX_REQUEST_BYTES": "1000000"}
+    connection = read_settings(given).connection()
+    assert connection.client_options()["client_id"] == "billing"
+    assert connection.max_request_bytes == 1_000_000
+    assert problems({"SIEVE_MAX_REQUEST_BYTES": "100"}) == [
+        "SIEVE_MAX_REQUEST_BYTES: should be greater than or equal to 16384"
+    ]
+
+
 def test_case_spaces_and_empty_values_make_no_difference():
     settings = read_settings(
         {
@@ -44,7 +55,7 @@ def test_all_problems_are_reported_at_once():
         "SIEVE_BROKER: no such setting; did you mean SIEVE_BROKERS?",
         "SIEVE_SSL_VERIFY_HOSTNAME: has no effect "
         "unless SIEVE_SECURITY_PROTOCOL is SSL or SASL_SSL",
-        "SIEVE_COMPRESSION: should be 'none', 'gzip', 'snappy', 'lz4' or 'zstd'",
+        "SIEVE_COMPRESSION: should be 'input', 'none', 'gzip', 'snappy', 'lz4' or 'zstd'",
     ]
 
 

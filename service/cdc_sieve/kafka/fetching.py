@@ -13,7 +13,7 @@ from cdc_sieve.kafka.lanes import DELIVERY_BYTES, NO_OFFSET, Lane
 from cdc_sieve.kafka.protocol import Fetch, error_name
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.unpacking import Unpacker
-from cdc_sieve.kafka.wire import FetchAnswer, Fetched, fetch_body
+from cdc_sieve.kafka.wire import NO_EPOCH, FetchAnswer, Fetched
 
 _RESPONSE_BYTES: Final = DELIVERY_BYTES
 """A larger response has left the cache by the time that it is sifted."""
@@ -70,14 +70,14 @@ class Session:
             self._changed, self._known = dict.fromkeys(self.wants), set()
         for key in self._changed:
             if want := self.wants.get(key):
-                wanted[key[0]].append((key[1], want.offset, want.max_bytes))
+                wanted[key[0]].append((key[1], NO_EPOCH, want.offset, want.max_bytes))
                 self._known.add(key)
             elif key in self._known:
                 forgotten[key[0]].append(key[1])
                 self._known.remove(key)
         self._changed = {}
         wait_ms = int(max_wait_seconds * 1000)
-        return Fetch(fetch_body(wanted, max_bytes, wait_ms, (self._id, self._epoch), forgotten))
+        return Fetch(wanted, max_bytes, wait_ms, (self._id, self._epoch), forgotten)
 
     def answered(self, session_id: int) -> None:
         """An id of 0 means that the broker keeps none, and the next request is a full one."""
@@ -221,7 +221,7 @@ class Fetcher:
         unpacker = Unpacker(fetched.data, fetched.start, fetched.end, want.offset, fetched.aborted)
         if not unpacker.has_more():
             return None
-        lane.position = unpacker.final_offset()
+        lane.position, _ = unpacker.final_position()
         lane.add_backlog(1)
         self.lane_changed(lane)
         return Chunk(lane, lane.epoch, unpacker)

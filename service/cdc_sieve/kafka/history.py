@@ -10,12 +10,13 @@ from aiokafka import TopicPartition, errors
 from aiokafka.protocol.offset import OffsetRequest
 
 from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.codes import BrokerError
 from cdc_sieve.kafka.compression import DamagedBatchError
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES
-from cdc_sieve.kafka.protocol import Fetch
+from cdc_sieve.kafka.protocol import Fetch, OffsetForLeaderEpoch
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.unpacking import Unpacker
-from cdc_sieve.kafka.wire import READ_COMMITTED, fetch_body
+from cdc_sieve.kafka.wire import NO_EPOCH, READ_COMMITTED
 
 EARLIEST: Final = -2
 LATEST: Final = -1
@@ -53,6 +54,26 @@ async def list_offsets(
     return found
 
 
+async def epoch_end(client: Client, partition: Partition, leader_epoch: int) -> int | None:
+    """Where the leader's log stops holding records of this epoch or earlier ones.
+
+    If we have read further than that, the log was cut there. None if the broker cannot say.
+    Raises KafkaError.
+    """
+    if leader_epoch == NO_EPOCH:
+        return None
+    topic, number = partition
+    asked = [(topic, [(number, client.leader_epoch(partition), leader_epoch)])]
+    try:
+        response = await client.send(_leader(client, partition), OffsetForLeaderEpoch(-1, asked))
+    except errors.IncompatibleBrokerVersion:
+        return None
+    ((_, ((error_code, _, epoch, end),)),) = response.topics
+    if error_code:
+        raise BrokerError(error_code)
+    return None if epoch == NO_EPOCH or end < 0 else int(end)
+
+
 async def read_range(
     client: Client, partition: Partition, start: int, end: int
 ) -> AsyncIterator[list[Record]]:
@@ -61,7 +82,7 @@ async def read_range(
     while start < end:
         # A hint only: the broker always sends one whole batch.
         size = min(DELIVERY_BYTES, (end - start) * 4096)
-        request = Fetch(fetch_body({topic: [(number, start, size)]}, size))
+        request = Fetch({topic: [(number, client.leader_epoch(partition), start, size)]}, size)
         response = await client.send(_leader(client, partition), request)
         if response.error_code:
             raise errors.for_code(response.error_code)()

@@ -10,7 +10,7 @@ from aiokafka import errors
 from aiokafka.protocol.admin import DescribeConfigsRequest
 
 from cdc_sieve.kafka.partitioning import Output
-from cdc_sieve.kafka.protocol import CreateTopics, Versioned, error_name
+from cdc_sieve.kafka.protocol import CreateTopics, error_name
 from cdc_sieve.kafka.seams import Client
 
 _INHERITED: Final = [
@@ -156,7 +156,7 @@ class Outputs:
         if not wanted:
             return {}
         request = CreateTopics(wanted, int(self._client.timeout_seconds * 500), False)
-        response = await self._client.send_to_any(Versioned(request))
+        response = await self._client.send_to_any(request)
         existing = {}
         for topic, code, message in response.topic_errors:
             if code in (0, errors.TopicAlreadyExistsError.errno):

@@ -142,7 +142,7 @@ class Producer:
             return
         request = Produce(produce_body(batches, int(self._client.timeout_seconds * 750)))
         await self._wait_for_lease()
-        for topic, partition, error_code in await self._client.ask(link, request):
+        for topic, partition, error_code in (await self._client.ask(link, request)).batches:
             self._handle_answer(*sent[topic, partition], error_code)
 
     async def _new_producer(self, link: Link) -> ProducerId | None:

@@ -1,183 +1,148 @@
-"""The requests that aiokafka lacks, or that we encode ourselves, in terms of its own types."""
+"""The requests that aiokafka lacks, or that we encode ourselves, and what a broker must offer."""
 
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from typing import Any
 
-from aiokafka.errors import BrokerResponseError, for_code
-from aiokafka.protocol.admin import CreateTopicsRequest_v3
-from aiokafka.protocol.api import Request, RequestStruct, Response
-from aiokafka.protocol.types import (
-    Boolean,
-    CompactArray,
-    CompactString,
-    Int16,
-    Int32,
-    Schema,
-    UnsignedVarInt32,
-)
+from aiokafka.protocol.admin import CreateTopicsRequest_v2
+from aiokafka.protocol.api import RequestStruct, Response
+from aiokafka.protocol.types import Array, Int16, Int32, Int64, Schema, String
 
-from cdc_sieve.kafka.wire import FetchAnswer, produce_answer
+from cdc_sieve.kafka.codes import Code, error_name
+from cdc_sieve.kafka.wire import FetchAnswer, ProduceAnswer, Wanted, fetch_body
 
-INVALID_RECORD = 87
-"""An error code that aiokafka has no class for."""
+__all__ = ["INVALID_RECORD", "error_name"]
 
-_COMPACT_TEXT = CompactString()
+INVALID_RECORD = int(Code.INVALID_RECORD)
+
+Offered = Mapping[int, tuple[int, int]]
+"""By API key, the lowest and the highest version that a broker takes."""
 
 
-def error_name(code: int) -> str:
-    kind: type[BrokerResponseError] = for_code(code)
-    if kind.errno == code:
-        return str(kind.message)
-    return "INVALID_RECORD" if code == INVALID_RECORD else f"error {code}"
-
-
-class Versioned(Request[RequestStruct]):
-    """Sends a struct in the one version that it has."""
-
-    API_KEY = -1
-
-    def __init__(self, struct: RequestStruct) -> None:
-        self.API_KEY = struct.API_KEY
-        self._CLASSES = (type(struct),)
-        self._struct = struct
-
-    def build(self, request_struct_class: type[RequestStruct]) -> RequestStruct:
-        return self._struct
-
-
-class _Rest:
-    @staticmethod
-    def decode(data: BytesIO) -> bytes:
-        return data.read()
-
-
-class _Tags:
-    """Tagged fields: none are sent, and all are skipped. aiokafka 0.14 and 0.15 share no type."""
-
-    @staticmethod
-    def encode(_: object) -> bytes:
-        return b"\0"
-
-    @staticmethod
-    def decode(data: BytesIO) -> None:
-        for _ in range(UnsignedVarInt32.decode(data)):
-            UnsignedVarInt32.decode(data)
-            data.read(UnsignedVarInt32.decode(data))
-
-
-class _Uuid:
-    @staticmethod
-    def decode(data: BytesIO) -> str:
-        return data.read(16).hex()
-
-
-class Encoded(RequestStruct):
-    """A request whose body is already in `pieces`."""
+class OwnRequest(RequestStruct):
+    """A link sets `API_VERSION` to the best of `VERSIONS`, and sends the pieces of `body`."""
 
     API_KEY = API_VERSION = -1
+    VERSIONS: Sequence[int] = ()
     RESPONSE_TYPE: Any = None
     SCHEMA = Schema()
 
-    def __init__(self, pieces: list[bytes]) -> None:
-        self.pieces = pieces
+    def __init__(self, *fields: object) -> None:
+        self._fields = fields
+
+    def body(self) -> list[bytes]:
+        return [self.SCHEMA.encode(self._fields)]
+
+    def __repr__(self) -> str:
+        return type(self).__name__
 
 
 class _FetchResponse:
-    @staticmethod
-    def decode(data: BytesIO) -> FetchAnswer:
-        return FetchAnswer(data.getvalue(), data.tell())
+    def __init__(self, version: int) -> None:
+        self._version = version
+
+    def decode(self, data: BytesIO) -> FetchAnswer:
+        return FetchAnswer(data.getvalue(), data.tell(), self._version)
 
 
-class Fetch(Encoded):
-    API_KEY, API_VERSION, RESPONSE_TYPE = 1, 11, _FetchResponse
+class Fetch(OwnRequest):
+    """By default it is outside any session, and is answered at once."""
+
+    API_KEY, VERSIONS = 1, range(5, 12)
+
+    def __init__(
+        self,
+        wanted: Wanted,
+        max_bytes: int,
+        max_wait_ms: int = 0,
+        session: tuple[int, int] = (0, -1),
+        forgotten: dict[str, list[int]] | None = None,
+    ) -> None:
+        self._arguments = wanted, max_bytes, max_wait_ms, session, forgotten or {}
+
+    def body(self) -> list[bytes]:
+        self.RESPONSE_TYPE = _FetchResponse(self.API_VERSION)
+        return fetch_body(self.API_VERSION, *self._arguments)
 
 
 class _ProduceResponse:
     @staticmethod
-    def decode(data: BytesIO) -> list[tuple[str, int, int]]:
-        return produce_answer(data.getvalue(), data.tell())
+    def decode(data: BytesIO) -> ProduceAnswer:
+        return ProduceAnswer(data.getvalue(), data.tell())
 
 
-class Produce(Encoded):
-    API_KEY, API_VERSION, RESPONSE_TYPE = 0, 7, _ProduceResponse
+class Produce(OwnRequest):
+    """These versions share one layout. Only 7 may carry zstd."""
+
+    API_KEY, VERSIONS, RESPONSE_TYPE = 0, range(5, 8), _ProduceResponse
+
+    def __init__(self, pieces: list[bytes]) -> None:
+        self.pieces = pieces
+
+    def body(self) -> list[bytes]:
+        return self.pieces
 
 
-class _MetadataResponse(Response):
-    """Left encoded: it is polled, is mostly the same as the last, and can be large."""
-
-    API_KEY = 3
-    API_VERSION = 10
-    SCHEMA = Schema(("header_tags", _Tags), ("body", _Rest))
+def _by_topic(*fields: tuple[str, Any]) -> tuple[str, Array]:
+    return "topics", Array(("topic", String()), ("partitions", Array(*fields)))
 
 
-class _Metadata(RequestStruct):
-    """Version 10 is the first with topic ids, which tell a topic from an earlier namesake.
-
-    A flexible header is the plain one and then its tags, so those are declared with the body.
-    """
-
-    API_KEY = 3
-    API_VERSION = 10
-    RESPONSE_TYPE = _MetadataResponse
+class _EpochEnds(Response):
+    API_KEY, API_VERSION = 23, 3
     SCHEMA = Schema(
-        ("header_tags", _Tags),
-        ("topics", CompactArray(_COMPACT_TEXT)),
-        ("allow_auto_topic_creation", Boolean),
-        ("include_cluster_authorized_operations", Boolean),
-        ("include_topic_authorized_operations", Boolean),
-        ("tags", _Tags),
+        ("throttle_time_ms", Int32),
+        _by_topic(
+            ("error_code", Int16), ("partition", Int32), ("epoch", Int32), ("end_offset", Int64)
+        ),
     )
 
 
-ALL_METADATA = Versioned(_Metadata(None, None, False, False, False, None))
+class OffsetForLeaderEpoch(OwnRequest):
+    """Version 3 is the first that needs no right on the cluster."""
 
-_BROKERS = CompactArray(
-    ("node_id", Int32),
-    ("host", _COMPACT_TEXT),
-    ("port", Int32),
-    ("rack", _COMPACT_TEXT),
-    ("tags", _Tags),
-)
-_PARTITIONS = CompactArray(
-    ("error_code", Int16),
-    ("partition", Int32),
-    ("leader", Int32),
-    ("leader_epoch", Int32),
-    ("replicas", CompactArray(Int32)),
-    ("isr", CompactArray(Int32)),
-    ("offline_replicas", CompactArray(Int32)),
-    ("tags", _Tags),
-)
-_TOPICS = CompactArray(
-    ("error_code", Int16),
-    ("topic", _COMPACT_TEXT),
-    ("topic_id", _Uuid),
-    ("is_internal", Boolean),
-    ("partitions", _PARTITIONS),
-    ("authorized_operations", Int32),
-    ("tags", _Tags),
-)
-_METADATA_BODY = Schema(
-    ("throttle_time_ms", Int32),
-    ("brokers", _BROKERS),
-    ("cluster_id", _COMPACT_TEXT),
-    ("controller_id", Int32),
-    ("topics", _TOPICS),
-)
+    API_KEY, VERSIONS, RESPONSE_TYPE = 23, (3,), _EpochEnds
+    SCHEMA = Schema(
+        ("replica_id", Int32),
+        _by_topic(("partition", Int32), ("current_leader_epoch", Int32), ("leader_epoch", Int32)),
+    )
 
 
-def decode_metadata(body: bytes) -> tuple[tuple[Any, ...], dict[str, str]]:
-    """The fields of a version 1 response, and each topic's `cluster id/topic id`."""
-    _, brokers, cluster_id, controller_id, topics = _METADATA_BODY.decode(BytesIO(body))
-    described = [
-        (error, name, is_internal, [(*entry[:3], *entry[4:6]) for entry in partitions])
-        for error, name, _, is_internal, partitions, *_ in topics
-    ]
-    ids = {name: f"{cluster_id}/{topic_id}" for _, name, topic_id, *_ in topics}
-    return ([broker[:4] for broker in brokers], controller_id, described), ids
+class CreateTopics(OwnRequest):
+    """These versions share one layout."""
+
+    API_KEY, VERSIONS = 19, range(2, 5)
+    RESPONSE_TYPE, SCHEMA = CreateTopicsRequest_v2.RESPONSE_TYPE, CreateTopicsRequest_v2.SCHEMA
+    TAKES_DEFAULTS_FROM = 4
+    """The first version in which a replication factor of -1 means the broker's own."""
 
 
-class CreateTopics(CreateTopicsRequest_v3):
-    """Version 4 is the first in which a replication factor of -1 means the broker's own."""
+NEEDED: Mapping[int, tuple[str, Sequence[int]]] = {
+    0: ("Produce", Produce.VERSIONS),
+    1: ("Fetch", Fetch.VERSIONS),
+    2: ("ListOffsets", (2, 3)),
+    3: ("Metadata", (4, 5, 10)),
+    8: ("OffsetCommit", (2, 3)),
+    9: ("OffsetFetch", (2, 3)),
+    10: ("FindCoordinator", (0, 1)),
+    11: ("JoinGroup", (1, 2, 5)),
+    12: ("Heartbeat", (0, 1)),
+    13: ("LeaveGroup", (0, 1)),
+    14: ("SyncGroup", (0, 1, 3)),
+    22: ("InitProducerId", (0,)),
+}
+"""By API key, the requests that the service cannot do without, and the versions that will do."""
 
-    API_VERSION = 4
+
+def best_version(api_key: int, versions: Sequence[int], offered: Offered) -> int | None:
+    lowest, highest = offered.get(api_key, (0, -1))
+    return max((each for each in versions if lowest <= each <= highest), default=None)
+
+
+def what_is_lacking(offered: Offered) -> str | None:
+    """Completes "the broker ...", if it cannot be worked with."""
+    lacks = []
+    for key, (name, versions) in NEEDED.items():
+        if best_version(key, versions, offered) is None:
+            has = "{} to {}".format(*offered[key]) if key in offered else "none"
+            lacks.append(f"{name} (it has {has}; we take {', '.join(map(str, versions))})")
+    return f"offers no usable version of {' or '.join(lacks)}" if lacks else None

@@ -8,6 +8,7 @@ every other, and nothing keeps a replica from writing once it has lost its parti
 import asyncio
 import logging
 import math
+import socket
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -22,17 +23,20 @@ from aiokafka.conn import AIOKafkaConnection, CloseReason
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.protocol.group import HeartbeatRequest, JoinGroupRequest, SyncGroupRequest
-from aiokafka.protocol.metadata import MetadataResponse_v1
 
 from cdc_sieve.kafka.framing import Frames
-from cdc_sieve.kafka.protocol import ALL_METADATA, Encoded, Versioned, decode_metadata
+from cdc_sieve.kafka.metadata import Address, Metadata, View
+from cdc_sieve.kafka.protocol import OwnRequest, best_version, what_is_lacking
 from cdc_sieve.kafka.security import Connection
+from cdc_sieve.kafka.wire import NO_EPOCH
 
 METADATA_INTERVAL_SECONDS = 3
 
 KafkaError: type[Exception] = errors.KafkaError
 
-Address = tuple[str, int]
+# Azure forgets a connection after four idle minutes, and Linux would first probe after two hours.
+_KEEPALIVE_IDLE_SECONDS = 60
+_TCP_KEEPIDLE: int = getattr(socket, "TCP_KEEPIDLE", 0x10)  # On macOS it is TCP_KEEPALIVE.
 
 # It logs every routine retry and rebalance as an error. What matters reaches us as an exception.
 logging.getLogger(GroupCoordinator.__module__).setLevel(logging.CRITICAL)
@@ -45,9 +49,14 @@ class Warn(Protocol):
 
 
 class Link(AIOKafkaConnection):
-    """aiokafka's connection without its stream buffers. The caller sets the timeouts."""
+    """aiokafka's connection without its stream buffers. The caller sets the timeouts.
+
+    A broker that names a throttle time reads no more from the socket until `throttled_until`.
+    """
 
     async def connect(self) -> None:
+        self.throttled_until = -math.inf
+        self._deadlines: dict[asyncio.Timeout, float] = {}
         self._request_timeout = None
         self._closed_fut = self._loop.create_future()
         self._closed_fut.set_result(None)
@@ -57,7 +66,12 @@ class Link(AIOKafkaConnection):
             lambda: frames, self.host, self.port, ssl=self._ssl_context
         )
         try:
+            endpoint = self._writer.get_extra_info("socket")
+            endpoint.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            endpoint.setsockopt(socket.IPPROTO_TCP, _TCP_KEEPIDLE, _KEEPALIVE_IDLE_SECONDS)
             await self._do_version_lookup()
+            if lack := what_is_lacking(self._versions):
+                raise errors.IncompatibleBrokerVersion(lack)
             if self._security_protocol.startswith("SASL"):
                 await self._do_sasl_handshake()
         except BaseException:
@@ -67,21 +81,45 @@ class Link(AIOKafkaConnection):
     def connected(self) -> bool:
         return self._writer is not None
 
+    def version_of(self, kind: type[OwnRequest]) -> int | None:
+        return best_version(kind.API_KEY, kind.VERSIONS, self._versions)
+
+    async def exchange(self, request: Any, timeout_seconds: float) -> Any:
+        """Time for which the link is throttled does not count towards the timeout."""
+        async with asyncio.timeout(self.throttle_seconds() + timeout_seconds) as deadline:
+            self._deadlines[deadline] = timeout_seconds
+            try:
+                return await self.send(request)
+            finally:
+                del self._deadlines[deadline]
+
+    def throttle(self, seconds: float) -> None:
+        self.throttled_until = time.monotonic() + seconds
+        for deadline, timeout_seconds in self._deadlines.items():
+            if not deadline.expired():
+                deadline.reschedule(self._loop.time() + seconds + timeout_seconds)
+
+    def throttle_seconds(self) -> float:
+        return max(self.throttled_until - time.monotonic(), 0) if self.connected() else 0
+
     def close(self, reason: int | None = None, exc: BaseException | None = None) -> Any:
         if self._writer is not None:
             self._writer.abort()  # A request that was given up on must not go out later.
         return super().close(reason, exc)
 
     def send(self, request: Any, expect_response: bool = True) -> Any:
-        if not isinstance(request, Encoded):
+        if not isinstance(request, OwnRequest):
             return super().send(request)
         if self._writer is None:
             raise errors.KafkaConnectionError(f"Connection at {self.host}:{self.port} closed")
-        Versioned(request).prepare(self._versions)
+        if (version := self.version_of(type(request))) is None:
+            raise errors.IncompatibleBrokerVersion
+        request.API_VERSION = version
+        pieces = request.body()
         correlation_id = self._next_correlation_id()
         header = request.build_request_header(correlation_id, self._client_id).encode()
-        size = len(header) + sum(map(len, request.pieces))
-        self._writer.writelines([size.to_bytes(4) + header, *request.pieces])
+        size = len(header) + sum(map(len, pieces))
+        self._writer.writelines([size.to_bytes(4) + header, *pieces])
         answer = self._loop.create_future()
         self._requests.append((correlation_id, request, answer))
         return answer
@@ -109,12 +147,15 @@ class Client(AIOKafkaClient):
         super().__init__(metadata_max_age_ms=METADATA_INTERVAL_SECONDS * 1000, **self._options)
         del self._options["bootstrap_servers"]
         self.timeout_seconds = timeout_seconds
+        self.max_request_bytes = connection.max_request_bytes
         self.warn = warn
+        self.cluster_id = ""
         self.topic_ids: dict[str, str] = {}
         self.partition_counts: dict[str, int] = {}
         self.metadata_at = -math.inf
         self.failure = ""
-        self._metadata = b""
+        self._view: View | None = None
+        self._controller_id = -1
         self._metadata_source: Address | None = None
         self._locks: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -131,6 +172,9 @@ class Client(AIOKafkaClient):
         for key in [key for key in self._conns if key[1] in groups]:
             self._conns.pop(key).close(CloseReason.SHUTDOWN)
 
+    def leader_epoch(self, partition: tuple[str, int]) -> int:
+        return NO_EPOCH if self._view is None else self._view.leader_epoch(*partition)
+
     async def send(
         self,
         node_id: int | Address,
@@ -142,10 +186,14 @@ class Client(AIOKafkaClient):
         """Raises only KafkaError."""
         return await self.ask(await self.link(node_id, group), request, timeout_seconds)
 
+    async def controller_link(self) -> Link:
+        """ZooKeeper's clusters create topics only there. KRaft names any live broker as that."""
+        is_listed = self.cluster.broker_metadata(self._controller_id) is not None
+        node_id = self._controller_id if is_listed else self.get_random_node()
+        return await self.link(node_id, ConnectionGroup.DEFAULT)
+
     async def send_to_any(self, request: Any) -> Any:
-        """To the controller, as ZooKeeper's clusters want; KRaft names any live broker as that."""
-        controller = self.cluster.controller
-        return await self.send(controller.nodeId if controller else self.get_random_node(), request)
+        return await self.ask(await self.controller_link(), request)
 
     async def refresh_after(self, seconds: float) -> None:
         """Pause before a retry, and start to find out meanwhile whether the cluster has changed."""
@@ -155,16 +203,30 @@ class Client(AIOKafkaClient):
     async def ask(self, link: Link, request: Any, timeout_seconds: float | None = None) -> Any:
         """Writes the request before it first yields."""
         try:
-            async with asyncio.timeout(timeout_seconds or self.timeout_seconds):
-                return await link.send(request)
+            answer = await link.exchange(request, timeout_seconds or self.timeout_seconds)
         except TimeoutError:
             link.close(CloseReason.CONNECTION_TIMEOUT)
             raise self._failed(link.host, link.port, "does not answer") from None
         except NotImplementedError, errors.IncompatibleBrokerVersion:
-            self.failure = f"{link.host}:{link.port} lacks a request that Kafka has had since 2.8"
-            raise errors.IncompatibleBrokerVersion(self.failure) from None
+            # Not one of those that every link is checked for, so the caller may do without.
+            cause = f"offers no usable version of {_name_of(request)}"
+            raise errors.IncompatibleBrokerVersion(f"{link.host}:{link.port} {cause}") from None
+        if (seconds := getattr(answer, "throttle_time_ms", 0) / 1000) > 0:
+            link.throttle(seconds)
+            broker = f"{link.host}:{link.port}"
+            cause = f"a quota holds {_name_of(request)} requests back for {seconds:g} s"
+            self.warn("throttled", broker, broker=broker, cause=cause, seconds=seconds)
+        return answer
 
     async def link(self, node_id: int | Address, group: Hashable) -> Link:
+        """Waits out any throttle: a request sent meanwhile could be read long after it was sent."""
+        while True:
+            link = await self._connected_link(node_id, group)
+            if not (seconds := link.throttle_seconds()):
+                return link
+            await asyncio.sleep(min(seconds, METADATA_INTERVAL_SECONDS))
+
+    async def _connected_link(self, node_id: int | Address, group: Hashable) -> Link:
         if isinstance(node_id, tuple):
             host, port = node_id
         elif broker := self.cluster.broker_metadata(node_id):
@@ -179,6 +241,8 @@ class Client(AIOKafkaClient):
                 try:
                     async with asyncio.timeout(self.timeout_seconds / 3):
                         await link.connect()
+                except errors.IncompatibleBrokerVersion as error:
+                    raise self._failed(host, port, error.args[0], "broker_unusable") from None
                 except (OSError, errors.KafkaError) as error:
                     raise self._failed(host, port, f"cannot be reached: {error!r}") from None
                 self._conns[key] = link
@@ -190,9 +254,11 @@ class Client(AIOKafkaClient):
         except errors.KafkaError:
             return None
 
-    def _failed(self, host: str, port: int, cause: str) -> errors.KafkaError:
+    def _failed(
+        self, host: str, port: int, cause: str, event: str = "broker_unreachable"
+    ) -> errors.KafkaError:
         self.failure = f"{host}:{port} {cause}"
-        self.warn("broker_unreachable", (host, port), cause=self.failure)
+        self.warn(event, (host, port), broker=f"{host}:{port}", cause=self.failure)
         return errors.KafkaConnectionError(self.failure)
 
     async def _metadata_update(self, cluster_metadata: Any, topics: Any) -> bool:
@@ -201,19 +267,26 @@ class Client(AIOKafkaClient):
         sources += [(host, port) for host, port, _ in self.hosts]
         for source in sorted(dict.fromkeys(sources), key=lambda at: at != self._metadata_source):
             try:
-                body = (await self.send(source, ALL_METADATA, group="metadata")).body
+                view = await self.send(source, Metadata(), group="metadata")
             except errors.KafkaError:
                 continue
-            if body != self._metadata:
-                fields, topic_ids = decode_metadata(body)
-                if not fields[0]:
-                    continue
-                self._metadata, self.topic_ids = body, topic_ids
-                self.partition_counts = {topic[1]: len(topic[3]) for topic in fields[2]}
-                self.cluster.update_metadata(MetadataResponse_v1(*fields))
-            self._metadata_source, self.metadata_at = source, time.monotonic()
-            return True
+            if view.brokers:
+                self._metadata_source = source
+                self._adopt(view)
+                return True
         return False
+
+    def _adopt(self, view: View) -> None:
+        self._controller_id, self.metadata_at = view.controller_id, time.monotonic()
+        if self._view is None or view.content != self._view.content:
+            self._view, self.cluster_id = view, view.cluster_id
+            self.topic_ids = {name: topic.id for name, topic in view.topics.items()}
+            self.partition_counts = {name: len(t.partitions) for name, t in view.topics.items()}
+            self.cluster.update_metadata(view.as_response())
+
+
+def _name_of(request: object) -> str:
+    return type(request).__name__.removesuffix("Request")
 
 
 class Coordinator(GroupCoordinator):

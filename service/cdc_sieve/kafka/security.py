@@ -8,9 +8,13 @@ from typing import Any, NamedTuple
 
 from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.admin import ApiVersionRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
+from cdc_sieve.kafka.protocol import what_is_lacking
+
 PROBE_TIMEOUT_MS = 5000
+MAX_REQUEST_BYTES = 4 * 1024 * 1024
 
 # OpenSSL's X509_V_ERR_* codes.
 _WRONG_HOST = {62, 64}
@@ -42,6 +46,8 @@ class Connection:
     sasl_mechanism: str = "PLAIN"
     sasl_username: str | None = None
     sasl_password: str | None = field(default=None, repr=False)
+    client_id: str = "cdc-sieve"
+    max_request_bytes: int = MAX_REQUEST_BYTES
 
     def client_options(self) -> dict[str, Any]:
         """Keyword arguments for aiokafka's consumer, producer, admin client and plain client."""
@@ -62,7 +68,7 @@ class Connection:
 
     def _security_options(self) -> dict[str, Any]:
         return {
-            "client_id": "cdc-sieve",
+            "client_id": self.client_id,
             "security_protocol": self.security_protocol,
             "ssl_context": self.ssl_context,
             "sasl_mechanism": self.sasl_mechanism,
@@ -76,6 +82,9 @@ class Connection:
                 host, port, request_timeout_ms=PROBE_TIMEOUT_MS, **self._security_options()
             )
             try:
+                offered = (await connection.send(ApiVersionRequest())).api_versions
+                if lack := what_is_lacking({key: (low, high) for key, low, high in offered}):
+                    return Obstacle(f"{host}:{port} {lack}", refused=True)
                 # A SASL listener lets anyone connect, and hangs up at the first real request.
                 await connection.send(MetadataRequest([]))
             finally:

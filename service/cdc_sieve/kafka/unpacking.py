@@ -30,9 +30,12 @@ def _unsigned(data: bytes, at: i64) -> i64:
     return ((number << 8 | data[at + 1]) << 8 | data[at + 2]) << 8 | data[at + 3]
 
 
+def _signed(data: bytes, at: i64) -> i64:
+    return (_unsigned(data, at) ^ 0x80000000) - 0x80000000
+
+
 def _long(data: bytes, at: i64) -> i64:
-    high = (_unsigned(data, at) ^ 0x80000000) - 0x80000000
-    return high << 32 | _unsigned(data, at + 4)
+    return _signed(data, at) << 32 | _unsigned(data, at + 4)
 
 
 def _batch_end(data: bytes, start: i64, end: i64) -> i64:
@@ -52,12 +55,13 @@ class Unpacker:
 
     `aborted` lists the aborted transactions as (producer id, first offset). All offsets before
     `next_offset` have been dealt with. Reading ends early at a batch that sets `damage`.
+    `codec` and `leader_epoch` are those of the last batch that records were read from.
     """
 
     __slots__ = (
         "_aborted", "_aborting", "_base_offset", "_base_timestamp_ms", "_batch", "_body",
         "_body_end", "_cursor", "_data", "_end", "_next_batch", "_shares_timestamp", "_view",
-        "damage", "next_offset", "slice_bytes",
+        "codec", "damage", "leader_epoch", "next_offset", "slice_bytes",
     )  # fmt: skip
 
     def __init__(
@@ -73,18 +77,20 @@ class Unpacker:
         self._cursor = self._body_end = self._base_offset = self._base_timestamp_ms = 0
         self._shares_timestamp = False
         self.next_offset = offset
-        self.slice_bytes = 0
+        self.slice_bytes = self.codec = 0
+        self.leader_epoch = -1
         self.damage: str | None = None
 
-    def final_offset(self) -> int:
-        """What `next_offset` will be at the end, so that the next fetch need not wait."""
+    def final_position(self) -> tuple[int, int]:
+        """The offset and leader epoch that reading will end at, so the next fetch need not wait."""
         start: i64 = self._next_batch
         last: i64 = -1
         while (end := _batch_end(self._data, start, self._end)) >= start + BATCH_HEADER_BYTES:
             last, start = start, end
         if last < 0:
-            return self.next_offset
-        return max(self.next_offset, _offset_after(self._data, last))
+            return self.next_offset, self.leader_epoch
+        offset = max(self.next_offset, _offset_after(self._data, last))
+        return offset, _signed(self._data, last + _LENGTH_END)
 
     def has_more(self) -> bool:
         return self.damage is None and (
@@ -124,9 +130,11 @@ class Unpacker:
         first = start + BATCH_HEADER_BYTES
         if first == end or (attributes & _TRANSACTIONAL and self._is_withheld(start, attributes)):
             self._cursor = self._body_end = 0
-        elif attributes & _CODEC:
+            return
+        self.codec, self.leader_epoch = attributes & _CODEC, _signed(data, start + _LENGTH_END)
+        if self.codec:
             self._body = b""  # Frees the last one first: either may be large.
-            self._body = decompress(attributes & _CODEC, self._view[first:end])
+            self._body = decompress(self.codec, self._view[first:end])
             self._cursor, self._body_end = 0, len(self._body)
         else:
             self._body, self._cursor, self._body_end = data, first, end

@@ -1,4 +1,4 @@
-"""The two exchanges that every record travels in: Fetch, version 11, and Produce, version 7.
+"""The two exchanges that every record travels in: Fetch and Produce.
 
 aiokafka's codec makes several calls a field and copies the batches. It is the tests' oracle.
 """
@@ -17,9 +17,18 @@ from librt.strings import (
 from mypy_extensions import i64
 
 READ_COMMITTED: Final = 1
+NO_EPOCH: Final = -1
 
-_FETCH_HEAD: Final = Struct(">iiiibii")
-_FETCH_PARTITION: Final = Struct(">iiqqi")
+Wanted = dict[str, list[tuple[int, int, int, int]]]
+"""By topic: (partition, its leader's epoch, offset, most bytes)."""
+
+# The first version of Fetch that has each.
+_SESSIONS: Final = 7
+_LEADER_EPOCHS: Final = 9
+_RACKS: Final = 11
+
+_FETCH_HEAD: Final = Struct(">iiiib")
+_FETCH_RANGE: Final = Struct(">qqi")
 _PRODUCE_HEAD: Final = Struct(">hhii")
 _PRODUCE_PARTITION: Final = Struct(">ii")
 _NONE: Final = -1
@@ -32,7 +41,7 @@ class Fetched:
     `aborted` lists the aborted transactions as (producer id, first offset).
     """
 
-    def __init__(self, topic: str, cursor: _Cursor) -> None:
+    def __init__(self, topic: str, cursor: _Cursor, version: int) -> None:
         self.topic = topic
         self.partition = cursor.int32()
         self.error_code = cursor.int16()
@@ -40,7 +49,8 @@ class Fetched:
         self.stable_offset = cursor.int64()
         cursor.skip(8)  # The log's start.
         self.aborted = [(cursor.int64(), cursor.int64()) for _ in range(cursor.int32())]
-        cursor.skip(4)  # The replica to read from, of which we ask none.
+        if version >= _RACKS:
+            cursor.skip(4)  # The replica to read from, of which we ask none.
         size = max(cursor.int32(), 0)
         self.data = cursor.data
         self.start = cursor.skip(size)
@@ -48,38 +58,63 @@ class Fetched:
 
 
 class FetchAnswer:
-    def __init__(self, data: bytes, start: int) -> None:
+    """A broker that throttles a fetch leaves out every partition."""
+
+    def __init__(self, data: bytes, start: int, version: int) -> None:
         cursor = _Cursor(data, start)
-        cursor.skip(4)  # The throttle time.
-        self.error_code = cursor.int16()
-        self.session_id = cursor.int32()
+        self.throttle_time_ms = cursor.int32()
+        self.error_code = cursor.int16() if version >= _SESSIONS else 0
+        self.session_id = cursor.int32() if version >= _SESSIONS else 0
         self.partitions: list[Fetched] = []
         for _ in range(cursor.int32()):
             topic = cursor.text()
-            self.partitions += [Fetched(topic, cursor) for _ in range(cursor.int32())]
+            self.partitions += [Fetched(topic, cursor, version) for _ in range(cursor.int32())]
+
+
+class ProduceAnswer:
+    """`batches` holds (topic, partition, error code) for each batch."""
+
+    def __init__(self, data: bytes, start: int) -> None:
+        cursor = _Cursor(data, start)
+        self.batches: list[tuple[str, int, int]] = []
+        for _ in range(cursor.int32()):
+            topic = cursor.text()
+            for _ in range(cursor.int32()):
+                self.batches.append((topic, cursor.int32(), cursor.int16()))
+                cursor.skip(24)  # The batch's offset and time, and the log's start.
+        self.throttle_time_ms = cursor.int32()
 
 
 def fetch_body(
-    wanted: dict[str, list[tuple[int, int, int]]],
+    version: int,
+    wanted: Wanted,
     max_bytes: int,
-    max_wait_ms: int = 0,
-    session: tuple[int, int] = (0, -1),
-    forgotten: dict[str, list[int]] | None = None,
+    max_wait_ms: int,
+    session: tuple[int, int],
+    forgotten: dict[str, list[int]],
 ) -> list[bytes]:
-    """`wanted` holds (partition, offset, most bytes); `session` is (id, epoch), by default none."""
-    writer, forgotten = BytesWriter(), forgotten or {}
-    writer.write(_FETCH_HEAD.pack(_NONE, max_wait_ms, 1, max_bytes, READ_COMMITTED, *session))
+    """`session` is (id, epoch). What the version has no field for is left out."""
+    writer = BytesWriter()
+    writer.write(_FETCH_HEAD.pack(_NONE, max_wait_ms, 1, max_bytes, READ_COMMITTED))
+    if version >= _SESSIONS:
+        write_i32_be(writer, session[0])
+        write_i32_be(writer, session[1])
     write_i32_be(writer, len(wanted))
     for topic, partitions in wanted.items():
         writer.write(_topic_head(topic, len(partitions)))
-        for partition, offset, size in partitions:
-            writer.write(_FETCH_PARTITION.pack(partition, _NONE, offset, _NONE, size))
-    write_i32_be(writer, len(forgotten))
-    for topic, numbers in forgotten.items():
-        writer.write(_topic_head(topic, len(numbers)))
-        for number in numbers:
-            write_i32_be(writer, number)
-    write_i16_be(writer, 0)  # No rack.
+        for partition, leader_epoch, offset, size in partitions:
+            write_i32_be(writer, partition)
+            if version >= _LEADER_EPOCHS:
+                write_i32_be(writer, leader_epoch)
+            writer.write(_FETCH_RANGE.pack(offset, _NONE, size))
+    if version >= _SESSIONS:
+        write_i32_be(writer, len(forgotten))
+        for topic, numbers in forgotten.items():
+            writer.write(_topic_head(topic, len(numbers)))
+            for number in numbers:
+                write_i32_be(writer, number)
+    if version >= _RACKS:
+        write_i16_be(writer, 0)  # No rack.
     return [writer.getvalue()]
 
 
@@ -92,18 +127,6 @@ def produce_body(batches: dict[str, list[tuple[int, list[bytes]]]], timeout_ms: 
             body.append(_PRODUCE_PARTITION.pack(partition, sum([len(each) for each in pieces])))
             body += pieces
     return body
-
-
-def produce_answer(data: bytes, start: int) -> list[tuple[str, int, int]]:
-    """(topic, partition, error code) for each batch."""
-    cursor = _Cursor(data, start)
-    answers = []
-    for _ in range(cursor.int32()):
-        topic = cursor.text()
-        for _ in range(cursor.int32()):
-            answers.append((topic, cursor.int32(), cursor.int16()))
-            cursor.skip(24)  # The batch's offset and time, and the log's start.
-    return answers
 
 
 def _topic_head(topic: str, partitions: int) -> bytes:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, FilePath, SecretStr
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from cdc_sieve.kafka.security import Connection, is_broker_address
+from cdc_sieve.kafka.security import MAX_REQUEST_BYTES, Connection, is_broker_address
 from cdc_sieve.rules.loading import load_rules, read_rules, simple_rules
 from cdc_sieve.rules.ruleset import Rules
 
@@ -50,8 +50,14 @@ class Settings(BaseSettings):
     """The consumer group. Replicas in one group divide the partitions among them."""
     start_from: Annotated[Literal["earliest", "latest"], _LOWER] = "earliest"
     """Where a new group starts. Once it has any offset, new partitions are read in full."""
-    compression: Annotated[Literal["none", "gzip", "snappy", "lz4", "zstd"], _LOWER] = "none"
-    """The codec for output. Input may use any of them."""
+    client_id: str = Field("cdc-sieve", max_length=249)
+    """The name under which brokers log our requests and apply their quotas."""
+    compression: Annotated[Literal["input", "none", "gzip", "snappy", "lz4", "zstd"], _LOWER] = (
+        "input"
+    )
+    """The codec for output. With `input`, records are compressed as they were when they came."""
+    max_request_bytes: int = Field(MAX_REQUEST_BYTES, ge=16 * 1024, le=2**30)
+    """The most that one Produce request carries. A record that is larger goes alone."""
     session_timeout_ms: int = Field(30_000, ge=1000)
     """How long the group waits for a silent replica before it moves that one's partitions."""
 
@@ -152,6 +158,8 @@ class Settings(BaseSettings):
             self.sasl_mechanism,
             _reveal(self.sasl_username),
             _reveal(self.sasl_password),
+            self.client_id,
+            self.max_request_bytes,
         )
 
     def http_tls(self) -> ssl.SSLContext | None:
