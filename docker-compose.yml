@@ -4,7 +4,7 @@ name: cdc-sieve
 
 services:
   postgres:
-    image: postgres:15
+    image: postgres:19
     command: [postgres, -c, wal_level=logical]
     environment:
       POSTGRES_DB: shop
@@ -19,7 +19,7 @@ services:
       retries: 60
 
   traffic:
-    image: postgres:15
+    image: postgres:19
     init: true
     command: [sh, -c, "while sleep 1; do psql --quiet --file /traffic.sql; done"]
     environment:
@@ -54,7 +54,7 @@ services:
       retries: 30
 
   connect:
-    image: quay.io/debezium/connect:3.6.0.Final
+    image: quay.io/debezium/connect:3.7.1.Final
     environment:
       BOOTSTRAP_SERVERS: kafka:19092
       GROUP_ID: connect
@@ -70,7 +70,7 @@ services:
       kafka: {condition: service_healthy}
 
   register-connector:
-    image: quay.io/debezium/connect:3.6.0.Final
+    image: quay.io/debezium/connect:3.7.1.Final
     entrypoint: [curl]
     # A PUT creates the connector or updates it, so a second `up` succeeds too.
     command: >-
@@ -100,14 +100,14 @@ services:
       kafka: {condition: service_healthy}
 
   prometheus:
-    image: prom/prometheus:v3.5.0
+    image: prom/prometheus:v3.16.0
     volumes:
       - ./config/prometheus.yml:/etc/prometheus/prometheus.yml:ro
       - ./config/alerts.yml:/etc/prometheus/alerts.yml:ro
     ports: ["127.0.0.1:9090:9090"]
 
   grafana:
-    image: grafana/grafana:12.1.0
+    image: grafana/grafana:13.3.1
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer

@@ -1,4 +1,4 @@
-"""Measures cdc-sieve and its peers on real Kafka. Needs Linux, two cores, a JDK and Maven."""
+"""Measures cdc-sieve and its peers on real Kafka. Needs Linux, two cores, JDK 25, Maven 3.10."""
 
 import os
 import platform

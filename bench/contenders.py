@@ -12,11 +12,19 @@ from pathlib import Path
 
 from bench.checking import Fidelity
 from tests.recorded import ROOT
-from tests.servers.jvm import KAFKA_VERSION, SLF4J_SIMPLE, classpath, jars, java
-from tests.servers.processes import require, run
+from tests.servers.jvm import (
+    FLINK_VERSION,
+    JAVA_VERSION,
+    KAFKA_VERSION,
+    SLF4J_SIMPLE,
+    classpath,
+    jars,
+    java,
+    require_version,
+)
+from tests.servers.processes import run
 
 CACHE = ROOT / ".cache" / "bench"
-FLINK_VERSION = "2.2.0"
 
 _FLINK = [
     *(
@@ -31,7 +39,7 @@ _FLINK = [
         )
     ),
     "org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2",
-    "com.fasterxml.jackson.core:jackson-databind:2.21.7",
+    "com.fasterxml.jackson.core:jackson-databind:2.23.0",
 ]
 # Fetched records then die young, and the collector does not copy them.
 _TUNED_HEAP = ("-Xms1g", "-Xmn700m")
@@ -82,7 +90,7 @@ def _java_peer(main: str, *arguments: str) -> list[str]:
     classes = CACHE / f"{main}-{_digest(sorted(sources.glob('*.java')))}"
     if not (classes / f"{main}.class").exists():
         options = ["-proc:none", "-cp", classpath(libraries), "-sourcepath", sources, "-d", classes]
-        run([require("javac"), *options, sources / f"{main}.java"])
+        run([require_version("javac", JAVA_VERSION), *options, sources / f"{main}.java"])
     flags = _JVM_FLAGS + (() if "defaults" in arguments else _TUNED_HEAP)
     return java([classes, libraries], main, *arguments, heap="1g", flags=flags)
 

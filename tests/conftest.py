@@ -1,7 +1,6 @@
 """The fixtures that every broker test shares, and the rule that CI skips nothing."""
 
 import os
-import shutil
 from contextlib import ExitStack
 from importlib.util import find_spec
 from itertools import count
@@ -24,11 +23,9 @@ def kafka(tmp_path_factory):
     if docker_runs():
         with kafka_container() as client:
             yield client
-    elif shutil.which("java") and shutil.which("mvn"):
+    else:
         with KafkaNode(tmp_path_factory.mktemp("kafka"), heap="768m") as node:
             yield node.client
-    else:
-        pytest.skip("Kafka needs a Docker engine, or Java 17 and Maven")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""A Kafka Connect worker with Debezium's PostgreSQL connector, on a local JVM."""
+"""A Kafka Connect worker with Debezium's connectors, on a local JVM."""
 
 import json
 from pathlib import Path
@@ -8,26 +8,26 @@ from tests.servers.jvm import SLF4J_SIMPLE, jars, java, write_properties
 from tests.servers.ports import HOST, free_port
 from tests.servers.processes import Process
 
-# The Connect in each Debezium image. They must match: 3.6 does not start on Connect 4.4.
-CONNECT_VERSIONS = {"3.6.0.Final": "4.3.0"}
+DEBEZIUM_VERSION = "3.7.1.Final"
+POSTGRES_SOURCE = f"io.debezium:debezium-connector-postgres:{DEBEZIUM_VERSION}"
+JDBC_SINK = "io.debezium:debezium-connector-jdbc:3.6.0.Final"
+# The Connect in Debezium's image of that version. Debezium 3.6 does not start on Connect 4.4.
+_CONNECT_VERSION = "4.3.1"
 
+_IN_THE_WORKER = ("org.apache.kafka", "org.slf4j", "jakarta.ws.rs")
 _JSON_CONVERTER = "org.apache.kafka.connect.json.JsonConverter"
 
 
 class Connect(Process):
     """Distributed, as in Debezium's image. `properties` name the brokers, group and topics."""
 
-    def __init__(self, directory, debezium_version, properties):
-        runtime = jars(
-            f"org.apache.kafka:connect-runtime:{CONNECT_VERSIONS[debezium_version]}", SLF4J_SIMPLE
-        )
-        connector = jars(
-            f"io.debezium:debezium-connector-postgres:{debezium_version}",
-            without_groups=("org.apache.kafka", "org.slf4j", "jakarta.ws.rs"),
-        )
+    def __init__(self, directory, properties, connectors=(POSTGRES_SOURCE,)):
+        runtime = jars(f"org.apache.kafka:connect-runtime:{_CONNECT_VERSION}", SLF4J_SIMPLE)
         plugins = Path(directory) / "plugins"
         plugins.mkdir(parents=True)
-        (plugins / "debezium").symlink_to(connector)
+        for connector in connectors:
+            folder = jars(connector, without_groups=_IN_THE_WORKER)
+            (plugins / folder.name).symlink_to(folder)
         self.url = f"http://{HOST}:{free_port()}"
         worker = {
             "listeners": self.url,

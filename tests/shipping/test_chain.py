@@ -10,7 +10,8 @@ from functools import cache
 
 import pytest
 
-from tests.servers.connect import Connect
+from tests.servers.connect import DEBEZIUM_VERSION, Connect
+from tests.servers.jvm import KAFKA_VERSION
 from tests.servers.kafka import KafkaNode
 from tests.servers.ports import HOST, free_port
 from tests.servers.postgres import postgres
@@ -78,7 +79,6 @@ def service(directory, broker, database):
     """After the snapshot and `ROUNDS` of traffic have gone all the way."""
     variables = local_environment("cdc-sieve")
     variables["SIEVE_RULES_FILE"] = mounted("cdc-sieve", variables["SIEVE_RULES_FILE"])
-    version = SERVICES["connect"]["image"].rpartition(":")[2]
     connector = json.loads(mounted("register-connector", "/connector.json").read_text())
     connector |= {"database.hostname": HOST, "database.port": str(database.port)}
 
@@ -86,7 +86,7 @@ def service(directory, broker, database):
         return lambda: sum(broker.end_offsets(*TOPICS.values()).values()) >= each * len(TOPICS)
 
     with (
-        Connect(directory, version, as_properties(local_environment("connect"))) as connect,
+        Connect(directory, as_properties(local_environment("connect"))) as connect,
         Service(variables["SIEVE_BROKERS"], directory, env=variables) as running,
     ):
         # As under Compose, the service is up before any of its topics exists.
@@ -98,6 +98,12 @@ def service(directory, broker, database):
         connect.kill()
         running.wait_until_caught_up(broker, *TOPICS.values())
         yield running
+
+
+def test_the_images_are_of_the_versions_that_run_here():
+    images = {name: SERVICES[name]["image"].rpartition(":")[2] for name in ("kafka", "connect")}
+
+    assert images == {"kafka": KAFKA_VERSION, "connect": DEBEZIUM_VERSION}
 
 
 @pytest.mark.parametrize("table", KEPT)

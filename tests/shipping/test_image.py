@@ -1,11 +1,13 @@
 """The Dockerfile, built and run by buildah, which needs no engine and no image registry.
 
-The base is a stand-in for `python:*-slim`, made from this machine's own Debian release.
+The base is a stand-in for `python:*-slim`, made from this machine's own Debian release and
+conda-forge's build of the Python that the Dockerfile names.
 """
 
 import json
 import os
 import platform
+import re
 import shutil
 import signal
 import ssl
@@ -22,6 +24,7 @@ from tests.shipping import smoke
 pytestmark = [pytest.mark.image, pytest.mark.timeout(1800)]
 
 BASE, IMAGE = "localhost/python-stand-in", "localhost/cdc-sieve"
+PYTHON, CERTIFICATES = "/usr/local/python", "/etc/ssl/certs/ca-certificates.crt"
 
 
 @pytest.fixture(scope="module")
@@ -42,17 +45,22 @@ def buildah(scratch):
 def base(buildah, scratch):
     release, rootfs = platform.freedesktop_os_release()["VERSION_CODENAME"], scratch / "rootfs"
     mirrors = run(["apt-get", "indextargets", "--format", "$(REPO_URI)", f"Release: {release}"])
-    packages = "--include=ca-certificates,python3,python3-dev,python3-venv"
+    packages = "--include=ca-certificates"
     run(
         [require("debootstrap"), "--variant=minbase", packages, release, rootfs, mirrors.split()[0]]
     )
     shutil.rmtree(rootfs / "var/cache/apt/archives")
+    python = re.search(r"BASE_IMAGE=python:([\d.]+)", (ROOT / "Dockerfile").read_text())[1]
+    create = [require("micromamba"), "create", "--quiet", "--yes", "--always-copy"]
+    where = ["--prefix", rootfs / PYTHON.lstrip("/"), "--relocate-prefix", PYTHON]
+    run([*create, *where, "--channel", "conda-forge", f"python={python}"])
     # So that pip in the build trusts whatever this machine does.
-    trusted = ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt"
-    shutil.copy(trusted, rootfs / "etc/ssl/certs/ca-certificates.crt")
+    trusted = ssl.get_default_verify_paths().cafile or CERTIFICATES
+    shutil.copy(trusted, rootfs / CERTIFICATES.lstrip("/"))
     container = run([*buildah, "from", "scratch"]).strip()
     run([*buildah, "add", container, rootfs, "/"])
-    run([*buildah, "config", "--env", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", container])
+    path = f"PATH={PYTHON}/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    run([*buildah, "config", "--env", path, "--env", f"PIP_CERT={CERTIFICATES}", container])
     run([*buildah, "commit", "--rm", container, BASE])
     return BASE
 
