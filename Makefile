@@ -55,12 +55,15 @@ LOCK = $(BIN)/uv pip compile --quiet --universal --python-version 3.15 --generat
 	--custom-compile-command 'make lock' $(ARGS)
 BUILD_REQUIRES = $(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['build-system']['requires'], sep='\n')"
+# For an app of the user's own, on Faust's Kafka driver, which does not import with aiokafka 0.15.
+OLDER_AIOKAFKA = sed -e 's/^aiokafka==.*/aiokafka<0.15/' -e '/--hash/d' -e 's/ \\$$//'
 
 lock: dev  ## Bring requirements/ in line with pyproject.toml; ARGS=--upgrade moves the pins
 	$(LOCK) pyproject.toml --all-extras -o requirements/dev.txt
 	$(LOCK) pyproject.toml --no-annotate -c requirements/dev.txt -o requirements/runtime.txt
 	$(LOCK) pyproject.toml --no-annotate -c requirements/dev.txt --extra demo -o requirements/demo.txt
 	$(BUILD_REQUIRES) | $(LOCK) - --no-annotate -c requirements/dev.txt -o requirements/build.txt
+	$(OLDER_AIOKAFKA) requirements/runtime.txt | $(LOCK) - --no-annotate -o requirements/faust-app.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and \

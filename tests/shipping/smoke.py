@@ -15,18 +15,23 @@ tables:
 """
 
 
-def assert_filters(service, kafka, prefix):
-    topic = f"{prefix}.public.orders"
-    loaded = kafka.load_capture("postgres-schema", prefix)[topic]
-
-    service.wait_until_caught_up(kafka, topic)
-
+def kept(loaded):
     def is_kept(message):
         event = json.loads(message.value)["payload"] if message.value else {"op": "tombstone"}
         changes_key = "__debezium.oldkey" in dict(message.headers)
         return event["op"] in ("r", "c") and not changes_key and event["after"]["id"] > 3
 
-    expected = [message.content for message in loaded if is_kept(message)]
-    assert 0 < len(expected) < len(loaded)
+    messages = [message for message in loaded if is_kept(message)]
+    assert 0 < len(messages) < len(loaded)
+    return messages
+
+
+def assert_filters(service, kafka, prefix, producer_settings=None):
+    topic = f"{prefix}.public.orders"
+    loaded = kafka.load_capture("postgres-schema", prefix, producer_settings)[topic]
+
+    service.wait_until_caught_up(kafka, topic)
+
+    expected = [message.content for message in kept(loaded)]
     assert [message.content for message in kafka.read(f"filtered.{topic}")] == expected
     assert service.get("/").status == 200

@@ -1,5 +1,6 @@
 """The project installed outside its checkout, from nothing but what git would hand a user."""
 
+import json
 import re
 import shutil
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.recorded import ROOT
-from tests.servers.processes import require, run
+from tests.servers.processes import Process, require, run
 from tests.servers.service import clean_environment
 from tests.shipping import smoke
 
@@ -94,10 +95,74 @@ def test_run_filters_a_topic(installed, kafka, prefix, start_service):
     assert service.stop() == 0
 
 
+def assert_shows_every_table(shown):
+    for table in "users", "products", "orders":
+        assert re.search(rf"public\.{table} .* [1-9]\d* (insert|update) .* [1-9]\d* delete", shown)
+
+
 def test_demo_shows_what_it_kept_and_dropped(installed):
     command = [installed / "bin/cdc-sieve", "demo", "--seconds", "3"]
 
-    shown = run(command, cwd=installed, env=USERS)
+    assert_shows_every_table(run(command, cwd=installed, env=USERS))
 
-    for table in "users", "products", "orders":
-        assert re.search(rf"public\.{table} .* [1-9]\d* (insert|update) .* [1-9]\d* delete", shown)
+
+def test_make_demo_needs_no_compiler(repository, tmp_path):
+    clone, programs = tmp_path / "clone", tmp_path / "bin"
+    run(["git", "clone", repository, clone])
+    programs.mkdir()
+    (programs / "python3").symlink_to(Path(sys.executable).resolve())
+    for name in "echo", "make", "touch":
+        (programs / name).symlink_to(require(name))
+    # Nor may a wheel that this machine once built stand in for one that the index lacks.
+    wheels_only = {"PIP_ONLY_BINARY": ":all:", "PIP_FIND_LINKS": str(programs)}
+    # The rest are what an outer `make test` would hand down.
+    unset = ("CC", "CXX", "MAKEFLAGS", "MAKELEVEL", "PYTHON", "VENV")
+    env = {name: value for name, value in USERS.items() if name not in unset}
+    env |= wheels_only | {"PATH": str(programs)}
+
+    assert_shows_every_table(run(["make", "demo", "ARGS=--seconds 3"], cwd=clone, env=env))
+
+
+@pytest.fixture(scope="module")
+def with_older_aiokafka(wheel, tmp_path_factory):
+    """The environment of a user's own Faust app. aiokafka 0.14 is built from its source."""
+    venv = tmp_path_factory.mktemp("faust-app")
+    run([*UV, "venv", "--python", sys.executable, venv])
+    install = [*UV, "pip", "install", "--python", venv]
+    run([*install, "--require-hashes", "--requirements", ROOT / "requirements/faust-app.txt"])
+    # With its dependencies, so that aiokafka would be replaced if the wheel did not accept it.
+    run([*install, wheel])
+    script = "import aiokafka; print(aiokafka.__version__)"
+    assert run([venv / "bin/python", "-c", script], env=USERS).startswith("0.14.")
+    return venv
+
+
+def test_a_faust_app_on_fausts_own_driver_calls_the_api(
+    with_older_aiokafka, kafka, prefix, tmp_path
+):
+    topic = f"{prefix}.public.orders"
+    expected = smoke.kept(kafka.load_capture("postgres-schema", prefix)[topic])
+    kafka.create_topic(f"filtered.{topic}")
+    (tmp_path / "rules.yaml").write_text(smoke.rules(prefix))
+    shutil.copy(Path(__file__).with_name("faust_app.py"), tmp_path)
+    command = [with_older_aiokafka / "bin/faust", "-A", "faust_app", "worker", "--without-web"]
+    env = USERS | {"APP": json.dumps({"id": prefix, "broker": kafka.bootstrap, "topic": topic})}
+
+    with Process(command, tmp_path / "app.log", env=env, cwd=tmp_path) as app:
+        app.wait_for(lambda: kafka.caught_up(prefix, topic), "the app's commits")
+
+    # Faust gives a record the time of sending.
+    written = [message.content[:3] for message in kafka.read(f"filtered.{topic}")]
+    assert written == [message.content[:3] for message in expected]
+
+
+@pytest.mark.parametrize("codec", ["none", "lz4"])
+def test_run_works_on_the_older_aiokafka_too(
+    with_older_aiokafka, kafka, prefix, start_service, codec
+):
+    env = {"PYTHONPATH": "", "SIEVE_COMPRESSION": codec}
+    command = [with_older_aiokafka / "bin/cdc-sieve"]
+    service = start_service(kafka, smoke.rules(prefix), env, wait=False, command=command)
+
+    smoke.assert_filters(service, kafka, prefix, {"compression.type": codec})
+    assert service.stop() == 0

@@ -17,6 +17,7 @@ RUNTIME, EXTRAS = (
 DECLARED = {
     "build": PYPROJECT["build-system"]["requires"],
     "runtime": RUNTIME,
+    "faust-app": [*RUNTIME, "aiokafka<0.15"],
     "demo": RUNTIME + EXTRAS["demo"],
     "dev": RUNTIME + EXTRAS["demo"] + EXTRAS["dev"],
 }
@@ -39,3 +40,15 @@ def test_each_declared_dependency_has_a_hashed_pin_that_fits(lock):
 
 def test_what_ships_is_pinned_to_the_versions_that_are_tested():
     assert pins("runtime") < pins("demo") < pins("dev")
+
+
+def test_a_faust_app_gets_the_same_versions_but_for_aiokafka():
+    assert {name for name, _ in pins("runtime") - pins("faust-app")} == {"aiokafka"}
+
+
+def test_every_file_names_the_same_python():
+    version = (ROOT / ".python-version").read_text().strip()
+
+    assert PYPROJECT["project"]["requires-python"] == f">={version}"
+    assert f"BASE_IMAGE=python:{version}-slim" in (ROOT / "Dockerfile").read_text()
+    assert f"--python-version {version} " in (ROOT / "Makefile").read_text()
