@@ -1,0 +1,5 @@
+topics:
+  shop.public.*:
+tables:
+  public.orders:
+    skipped.operations: d

@@ -1,0 +1,4 @@
+topics: [shop.public.users]
+defaults:
+  to: feeds.signups
+  skipped.operations: r,u,d

@@ -1,0 +1,4 @@
+topics: [shop.public.*]
+defaults:
+  to: archive.{table}
+  skipped.operations: d

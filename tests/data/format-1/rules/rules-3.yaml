@@ -1,0 +1,5 @@
+functions:
+  is_staff: shop_filters:is_staff
+tables:
+  public.users:
+    where: NOT is_staff(email)

@@ -1,0 +1,4 @@
+tables:
+  orders:
+    before-image: full
+    where: status = 'PAID'
