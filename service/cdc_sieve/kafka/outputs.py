@@ -2,51 +2,35 @@
 
 import asyncio
 import sys
-from collections.abc import Iterable
-from itertools import islice
+from contextlib import suppress
+from itertools import batched, islice
 from typing import Final, NamedTuple
 
 from aiokafka import errors
-from aiokafka.protocol.admin import DescribeConfigsRequest
 
+from cdc_sieve.kafka.codes import BrokerError, Code, error_name, is_retriable
+from cdc_sieve.kafka.configs import MAX_BYTES, Config, default_replicas, topic_configs
+from cdc_sieve.kafka.inheriting import BROKERS_CHOICE, Layout, Need, layouts
 from cdc_sieve.kafka.partitioning import Output
-from cdc_sieve.kafka.protocol import CreateTopics, error_name
-from cdc_sieve.kafka.seams import Client
+from cdc_sieve.kafka.protocol import CreateTopics
+from cdc_sieve.kafka.seams import Client, Link
 
-_INHERITED: Final = [
-    "cleanup.policy",
-    "delete.retention.ms",
-    "max.message.bytes",
-    "min.compaction.lag.ms",
-    "retention.bytes",
-    "retention.ms",
-]
-_TOPIC: Final = 2
-_SET_ON_TOPIC: Final = 1
-_DENIED: Final = (
-    errors.TopicAuthorizationFailedError.errno,
-    errors.ClusterAuthorizationFailedError.errno,
+__all__ = ["Fault", "Need", "Outputs"]
+
+_DENIED: Final = (Code.TOPIC_AUTHORIZATION_FAILED, Code.CLUSTER_AUTHORIZATION_FAILED)
+_LAYOUT_REFUSED: Final = (
+    Code.INVALID_REPLICATION_FACTOR,
+    Code.INVALID_CONFIG,
+    Code.POLICY_VIOLATION,
 )
 _TOPICS_PER_REQUEST: Final = 100
 _LISTING_TRIES: Final = 50
 _LISTING_PAUSE_SECONDS: Final = 0.05
 
 
-class Need(NamedTuple):
-    """Why an output is wanted. A log, of dead letters or dropped records, is never compacted."""
-
-    input_topic: str
-    is_log: bool
-
-
 class Fault(NamedTuple):
     cause: str
     fix: str
-
-
-class _Config(NamedTuple):
-    values: dict[str, str]
-    overrides: dict[str, str]
 
 
 class Outputs:
@@ -57,6 +41,7 @@ class Outputs:
         self._client = client
         self._needs: dict[str, Need] = {}
         self._faults: dict[str, Fault] = {}
+        self._reviewable_logs: set[str] = set()
         self._turn = asyncio.Lock()
 
     def partitions(self, topic: str) -> int:
@@ -82,6 +67,16 @@ class Outputs:
                     del self._needs[topic]
         return {topic: self._faults[topic] for topic in needs if topic in self._faults}
 
+    async def review_logs(self) -> None:
+        """Forgets each log that has become compacted, so that the next write to it halts."""
+        self._reviewable_logs &= self.known.keys()
+        for topics in batched(sorted(self._reviewable_logs), _TOPICS_PER_REQUEST, strict=False):
+            with suppress(errors.KafkaError):  # The client reports a broker that is away.
+                for topic, config in (await topic_configs(self._client, topics)).items():
+                    if config.is_compacted and self.known.pop(topic, None) is not None:
+                        fields = _compacted(topic)._asdict()
+                        self._client.warn("output_compacted", topic, topic=topic, **fields)
+
     async def _prepare(self, needs: dict[str, Need]) -> None:
         for topic in needs:
             self._faults.pop(topic, None)
@@ -94,81 +89,96 @@ class Outputs:
             if all(map(self.partitions, created)):
                 break
             await self._client.refresh_after(_LISTING_PAUSE_SECONDS)
-        configs = await self._describe(filter(self.partitions, needs))
+        configs = await topic_configs(self._client, filter(self.partitions, needs))
         for topic, need in needs.items():
-            values = configs[topic].values if topic in configs else {}
-            if need.is_log and "compact" in values.get("cleanup.policy", ""):
-                self._faults[topic] = Fault(
-                    f"{topic} is compacted, so it would lose dead letters or dropped records",
-                    f"set cleanup.policy=delete on {topic}",
-                )
+            config = configs.get(topic, Config({}, {}, {}))
+            if need.is_log and config.is_compacted:
+                self.known.pop(topic, None)
+                self._faults[topic] = _compacted(topic)
             elif partitions := self.partitions(topic):
                 # With no right to read the limit, the broker's refusal tells of it instead.
-                max_bytes = int(values.get("max.message.bytes", sys.maxsize >> 2))
+                max_bytes = int(config.values.get(MAX_BYTES, sys.maxsize >> 2))
                 self.known[topic] = Output(partitions, max_bytes, need.is_log)
+                if need.is_log and topic in configs:
+                    self._reviewable_logs.add(topic)
+                elif need.is_shared and config.is_compacted:
+                    cause = "it is compacted, and equal keys of its tables would erase each other"
+                    fix = f"set cleanup.policy=delete on {topic}, unless the keys never coincide"
+                    self._client.warn("output_compacted", topic, topic=topic, cause=cause, fix=fix)
             elif created.get(topic):
                 self._faults[topic] = Fault(
                     f"the output {topic} exists, but the broker does not list it",
                     f"grant Write on {topic}",
                 )
 
-    async def _describe(self, topics: Iterable[str]) -> dict[str, _Config]:
-        """Leaves out the topics whose settings we may not read."""
-        resources = [(_TOPIC, topic, _INHERITED) for topic in topics]
-        if not resources:
-            return {}
-        try:
-            response = await self._client.send_to_any(DescribeConfigsRequest(resources))
-        except errors.IncompatibleBrokerVersion:
-            return {}
-        configs = {}
-        for error_code, _, _, topic, entries in response.resources:
-            if not error_code:
-                configs[topic] = _Config(
-                    {name: value for name, value, *_ in entries},
-                    {
-                        name: value
-                        for name, value, _, source, *_ in entries
-                        if source == _SET_ON_TOPIC
-                    },
-                )
-            elif errors.for_code(error_code).retriable:
-                raise errors.for_code(error_code)()
-        return configs
-
     async def _create(self, needs: dict[str, Need]) -> dict[str, bool]:
         """Returns the topics that now exist, and for each whether it did before."""
-        models = await self._describe({need.input_topic for need in needs.values()})
-        wanted: list[tuple[object, ...]] = []
-        for topic, (input_topic, is_log) in needs.items():
-            if input_topic in models:
-                config = models[input_topic].overrides | (
-                    {"cleanup.policy": "delete"} if is_log else {}
-                )
-                wanted.append((topic, self.partitions(input_topic), -1, [], list(config.items())))
+        untried, existing = await self._plan(needs), {}
+        while untried:
+            link = await self._client.controller_link()
+            if link.version_of(CreateTopics) is None:
+                self._faults |= {
+                    topic: _refused(topic, "it offers no usable CreateTopics") for topic in untried
+                }
+                break
+            tried, untried = untried, {}
+            wanted = [self._order(link, topic, needs[topic], tried[topic][0]) for topic in tried]
+            request = CreateTopics(wanted, int(self._client.timeout_seconds * 500), False)
+            for topic, code, message in (await self._client.ask(link, request)).topic_errors:
+                cause = message or error_name(code)
+                if code in (Code.NONE, Code.TOPIC_ALREADY_EXISTS):
+                    existing[topic] = bool(code)
+                elif is_retriable(code):
+                    raise BrokerError(code)
+                elif code in _LAYOUT_REFUSED and len(tried[topic]) > 1:
+                    untried[topic] = tried[topic][1:]
+                    fix = "compare its replicas and min.insync.replicas with its input's"
+                    self._client.warn(
+                        "replication_refused", topic, topic=topic, cause=cause, fix=fix
+                    )
+                elif code in _DENIED:
+                    self._faults[topic] = Fault(
+                        f"the output {topic} is missing or hidden from us, "
+                        "and we may not create it",
+                        f"create {topic} and grant Write on it, or grant Create on it",
+                    )
+                else:
+                    self._faults[topic] = _refused(topic, cause)
+        return existing
+
+    async def _plan(self, needs: dict[str, Need]) -> dict[str, list[Layout]]:
+        models = await topic_configs(self._client, {need.input_topic for need in needs.values()})
+        counts = {topic: self._client.replica_count(topic) for topic in models}
+        brokers, default = len(self._client.cluster.brokers()), 1
+        # Otherwise the default makes no difference, and asking for it takes a right on the cluster.
+        if any(1 < count < brokers for count in counts.values()):
+            default = await default_replicas(self._client)
+        plans = {}
+        for topic, need in needs.items():
+            if (source := need.input_topic) in models:
+                plans[topic] = layouts(need, models[source], counts[source], default, brokers)
             else:
                 self._faults[topic] = Fault(
                     f"the output {topic} is missing or hidden from us, "
-                    f"and the settings of {input_topic} cannot be read to create it",
+                    f"and the settings of {source} cannot be read to create it",
                     f"create {topic} and grant Write on it, "
-                    f"or grant Create on it and DescribeConfigs on {input_topic}",
+                    f"or grant Create on it and DescribeConfigs on {source}",
                 )
-        if not wanted:
-            return {}
-        request = CreateTopics(wanted, int(self._client.timeout_seconds * 500), False)
-        response = await self._client.send_to_any(request)
-        existing = {}
-        for topic, code, message in response.topic_errors:
-            if code in (0, errors.TopicAlreadyExistsError.errno):
-                existing[topic] = bool(code)
-            elif code in _DENIED:
-                self._faults[topic] = Fault(
-                    f"the output {topic} is missing or hidden from us, and we may not create it",
-                    f"create {topic} and grant Write on it, or grant Create on it",
-                )
-            elif not errors.for_code(code).retriable:
-                self._faults[topic] = Fault(
-                    f"the broker would not create {topic}: {message or error_name(code)}",
-                    f"create {topic} yourself",
-                )
-        return existing
+        return plans
+
+    def _order(self, link: Link, topic: str, need: Need, layout: Layout) -> tuple[object, ...]:
+        replicas, version = layout.replicas, link.version_of(CreateTopics) or 0
+        if replicas == BROKERS_CHOICE and version < CreateTopics.TAKES_DEFAULTS_FROM:
+            replicas = max(self._client.replica_count(need.input_topic), 1)
+        return topic, self.partitions(need.input_topic), replicas, [], [*layout.settings.items()]
+
+
+def _compacted(topic: str) -> Fault:
+    return Fault(
+        f"{topic} is compacted, so it would lose dead letters or dropped records",
+        f"set cleanup.policy=delete on {topic}",
+    )
+
+
+def _refused(topic: str, cause: str) -> Fault:
+    return Fault(f"the broker would not create {topic}: {cause}", f"create {topic} yourself")

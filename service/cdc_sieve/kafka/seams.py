@@ -172,6 +172,11 @@ class Client(AIOKafkaClient):
         for key in [key for key in self._conns if key[1] in groups]:
             self._conns.pop(key).close(CloseReason.SHUTDOWN)
 
+    def replica_count(self, name: str) -> int:
+        """The least of any partition: one that is being moved has more for the time being."""
+        topic = self._view and self._view.topics.get(name)
+        return min((len(entry[3]) for entry in topic.partitions), default=0) if topic else 0
+
     def leader_epoch(self, partition: tuple[str, int]) -> int:
         return NO_EPOCH if self._view is None else self._view.leader_epoch(*partition)
 
@@ -189,11 +194,7 @@ class Client(AIOKafkaClient):
     async def controller_link(self) -> Link:
         """ZooKeeper's clusters create topics only there. KRaft names any live broker as that."""
         is_listed = self.cluster.broker_metadata(self._controller_id) is not None
-        node_id = self._controller_id if is_listed else self.get_random_node()
-        return await self.link(node_id, ConnectionGroup.DEFAULT)
-
-    async def send_to_any(self, request: Any) -> Any:
-        return await self.ask(await self.controller_link(), request)
+        return await self.link(self._controller_id if is_listed else self.get_random_node())
 
     async def refresh_after(self, seconds: float) -> None:
         """Pause before a retry, and start to find out meanwhile whether the cluster has changed."""
@@ -218,7 +219,7 @@ class Client(AIOKafkaClient):
             self.warn("throttled", broker, broker=broker, cause=cause, seconds=seconds)
         return answer
 
-    async def link(self, node_id: int | Address, group: Hashable) -> Link:
+    async def link(self, node_id: int | Address, group: Hashable = ConnectionGroup.DEFAULT) -> Link:
         """Waits out any throttle: a request sent meanwhile could be read long after it was sent."""
         while True:
             link = await self._connected_link(node_id, group)
