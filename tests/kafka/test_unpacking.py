@@ -60,7 +60,13 @@ def test_it_tells_the_codec_and_leader_epoch_of_each_batch():
     while unpacker.has_more():
         unpacker.take()
         told.append((unpacker.codec, unpacker.leader_epoch))
-    assert told == [*stated, stated[-1]]
+    assert told == [*stated, (0, 70_001)]
+
+
+def test_a_slice_has_the_codec_of_its_last_compressed_batch():
+    data = build(0, rows(SLICE_RECORDS + 1), codec=3) + build(SLICE_RECORDS + 1, rows(1))
+    slices, unpacker = unpack(data)
+    assert ([*map(len, slices)], unpacker.codec) == ([SLICE_RECORDS, 2], 3)
 
 
 def test_a_fetch_may_begin_inside_a_batch_and_end_anywhere():

@@ -10,7 +10,7 @@ PRODUCE, FIND_COORDINATOR, HEARTBEAT = 0, 10, 12
 
 
 class KafkaProxy:
-    """Requests always get through, so the broker acts on them and the client does not hear.
+    """A request gets through, unless `withhold(request)`, which leaves the client waiting.
 
     `lose_answer(api_key)` is asked for each answer; if it says so, the connection is cut instead.
     """
@@ -31,6 +31,7 @@ class KafkaProxy:
         _cut(self._server)
 
     def reset(self):
+        self.withhold = lambda request: False
         self.lose_answer = lambda api_key: False
         self.lost_answers = self.held_answers = 0
         self.hold(lambda api_key: False)
@@ -51,6 +52,8 @@ class KafkaProxy:
         # A broker takes one request of a connection at a time, so the proxy can as well.
         with suppress(OSError), client, self._connect() as broker:
             while request := _read_frame(client):
+                if self.withhold(request):
+                    continue
                 broker.sendall(request)
                 answer, api_key = _read_frame(broker), int.from_bytes(request[4:6])
                 if self.lose_answer(api_key):

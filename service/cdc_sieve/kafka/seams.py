@@ -22,6 +22,7 @@ from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.conn import AIOKafkaConnection, CloseReason
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.consumer.subscription_state import SubscriptionState
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.protocol.group import HeartbeatRequest, JoinGroupRequest, SyncGroupRequest
 
 from cdc_sieve.kafka.framing import Frames
@@ -303,6 +304,7 @@ class Coordinator(GroupCoordinator):
         session_seconds: float,
         listener: ConsumerRebalanceListener,
         on_lease: Callable[[], None],
+        assignor: Any = RoundRobinPartitionAssignor,
     ) -> None:
         self.lease_until = -math.inf
         self._session_seconds = session_seconds
@@ -314,6 +316,7 @@ class Coordinator(GroupCoordinator):
             client,
             subscription,
             group_id=group_id,
+            assignors=(assignor,),
             session_timeout_ms=int(session_seconds * 1000),
             rebalance_timeout_ms=int(session_seconds * 2000),
             heartbeat_interval_ms=min(session_seconds * 100, 1000),

@@ -55,13 +55,14 @@ class Unpacker:
 
     `aborted` lists the aborted transactions as (producer id, first offset). All offsets before
     `next_offset` have been dealt with. Reading ends early at a batch that sets `damage`.
-    `codec` and `leader_epoch` are those of the last batch that records were read from.
+    `leader_epoch` is that of the last batch opened, and `codec` that of the last compressed batch
+    in the latest slice, or 0: librdkafka leaves small batches uncompressed among the others.
     """
 
     __slots__ = (
-        "_aborted", "_aborting", "_base_offset", "_base_timestamp_ms", "_batch", "_body",
-        "_body_end", "_cursor", "_data", "_end", "_next_batch", "_shares_timestamp", "_view",
-        "codec", "damage", "leader_epoch", "next_offset", "slice_bytes",
+        "_aborted", "_aborting", "_base_offset", "_base_timestamp_ms", "_batch", "_batch_codec",
+        "_body", "_body_end", "_cursor", "_data", "_end", "_next_batch", "_shares_timestamp",
+        "_view", "codec", "damage", "leader_epoch", "next_offset", "slice_bytes",
     )  # fmt: skip
 
     def __init__(
@@ -77,7 +78,7 @@ class Unpacker:
         self._cursor = self._body_end = self._base_offset = self._base_timestamp_ms = 0
         self._shares_timestamp = False
         self.next_offset = offset
-        self.slice_bytes = self.codec = 0
+        self.slice_bytes = self.codec = self._batch_codec = 0
         self.leader_epoch = -1
         self.damage: str | None = None
 
@@ -101,13 +102,15 @@ class Unpacker:
     def take(self) -> list[Record]:
         """The next slice. It may be empty, and still move `next_offset`."""
         records: list[Record] = []
-        self.slice_bytes = 0
+        self.slice_bytes = self.codec = 0
         while self.slice_bytes < SLICE_BYTES and len(records) < SLICE_RECORDS and self.has_more():
             whole = len(records)
             try:
                 if self._cursor == self._body_end:
                     self._open_batch()
                 self._read_records(records)
+                if self._batch_codec and len(records) > whole:
+                    self.codec = self._batch_codec
             except DamagedBatchError as error:
                 self.damage = str(error)
             except IndexError:
@@ -124,17 +127,17 @@ class Unpacker:
         if _crc32c(self._view[start + _CHECKED_FROM : end]) != _unsigned(data, start + 17):
             raise DamagedBatchError("fails its CRC-32C check")
         attributes = data[start + 22]
+        self._batch_codec = attributes & _CODEC
+        self.leader_epoch = _signed(data, start + _LENGTH_END)
         self._base_offset = _long(data, start)
         self._shares_timestamp = attributes & _LOG_APPEND_TIME != 0
         self._base_timestamp_ms = _long(data, start + (35 if self._shares_timestamp else 27))
         first = start + BATCH_HEADER_BYTES
         if first == end or (attributes & _TRANSACTIONAL and self._is_withheld(start, attributes)):
             self._cursor = self._body_end = 0
-            return
-        self.codec, self.leader_epoch = attributes & _CODEC, _signed(data, start + _LENGTH_END)
-        if self.codec:
+        elif self._batch_codec:
             self._body = b""  # Frees the last one first: either may be large.
-            self._body = decompress(self.codec, self._view[first:end])
+            self._body = decompress(self._batch_codec, self._view[first:end])
             self._cursor, self._body_end = 0, len(self._body)
         else:
             self._body, self._cursor, self._body_end = data, first, end
