@@ -10,6 +10,8 @@ from typing import TextIO
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
+from cdc_sieve.worker.log_stream import LogStream
+
 log: structlog.stdlib.BoundLogger = structlog.stdlib.get_logger("cdc_sieve")
 
 _MAX_KEYS = 10_000
@@ -57,6 +59,8 @@ def describe_error(error: BaseException) -> str:
 
 
 def configure_logs(level: str, format: str | None, stream: TextIO | None = None) -> None:
+    """A `stream` is written to at once. Standard error is not, as its reader may have stopped."""
+    target = stream or LogStream(sys.stderr, _report_dropped)
     stream = stream or sys.stderr
     renderer: Processor = structlog.processors.JSONRenderer()
     if format == "text" or (format is None and stream.isatty()):
@@ -72,7 +76,7 @@ def configure_logs(level: str, format: str | None, stream: TextIO | None = None)
             renderer,
         ],
     )
-    handler = logging.StreamHandler(stream)
+    handler = logging.StreamHandler(target)
     handler.setFormatter(formatter)
     handler.addFilter(_LibraryFilter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
@@ -86,6 +90,10 @@ def configure_logs(level: str, format: str | None, stream: TextIO | None = None)
         ],
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
+
+
+def _report_dropped(lines: int) -> None:
+    log.error("log_lines_dropped", lines=lines, cause="nothing was reading standard error")
 
 
 class _LibraryFilter(logging.Filter):
