@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 from ruamel.yaml import YAML
 
 from tests.recorded import ROOT, capture
-from tests.servers.chromium import chromium
 from tests.servers.client import as_message
 from tests.servers.http import request
 from tests.servers.ports import HOST, free_port
@@ -76,23 +75,9 @@ def prometheus(service, tmp_path_factory):
         yield it
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
 @pytest.fixture
-def page(browser, service):
-    """The status page. A script error, a blocked asset or a request elsewhere fails the test."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-    page.on("request", lambda sent: sent.url.startswith(service.url) or faults.append(sent.url))
-    page.goto(service.url)
-    yield page
-    page.close()
-    assert faults == []
+def page(open_page, service):
+    return open_page(service)
 
 
 def test_promtool_finds_no_fault_in_the_metrics(service):
@@ -119,7 +104,7 @@ def test_the_halt_and_the_dead_letter_raise_their_alerts_and_no_other(prometheus
 
 
 def test_the_page_shows_each_routes_counts_and_reasons(page, service):
-    cells = page.locator("#routes tr", has_text="paid").locator("td")
+    cells = page.locator("#routes tr.route", has_text="paid").locator("td")
     labels = {"table": "shop.public.orders", "route": "paid"}
     kept = service.metric("sieve_events_forwarded_total", **labels)
     dropped = service.metric("sieve_events_dropped_total", **labels)
@@ -134,7 +119,7 @@ def test_the_page_shows_each_routes_counts_and_reasons(page, service):
 def test_the_page_explains_a_halt_without_quoting_the_record(page):
     offset = len(events_of("products"))
     halt = page.locator("#problems")
-    expect(halt).to_contain_text(f"products, partition 0, has halted at offset {offset}")
+    expect(halt).to_contain_text(f"products, partition 0, offset {offset}")
     expect(halt).to_contain_text(re.compile("Cause.*JSON.*Fix.*dead-letter-topic"))
     expect(page.locator("#topics tr", has_text="products").locator("td").last).to_have_text("1")
     assert "example.com" not in page.content()
@@ -166,9 +151,10 @@ def test_the_page_shows_refused_rules_until_they_are_mended(page, service):
     expect(page.locator("#problems")).not_to_contain_text("refused")
 
 
-def test_the_page_says_when_the_service_does_not_answer(page):
-    expect(page.locator("#state")).to_have_text("Running, with a halt")
+def test_the_page_recovers_once_the_service_answers_again(page):
+    expect(page.locator("#state")).to_contain_text("A partition has halted")
     page.context.set_offline(True)
     expect(page.locator("#state")).to_have_text("No answer from the service")
     page.context.set_offline(False)
-    expect(page.locator("#state")).to_have_text("Running, with a halt")
+    expect(page.locator("#state")).to_contain_text("A partition has halted")
+    expect(page.locator("#stale")).to_be_hidden()

@@ -18,6 +18,7 @@ from cdc_sieve.kafka.fetching import Chunk
 from cdc_sieve.kafka.security import Connection
 from cdc_sieve.rules.ruleset import Rules
 from cdc_sieve.worker import web
+from cdc_sieve.worker.listening import BoundedWeb
 from cdc_sieve.worker.logs import describe_error, log
 from cdc_sieve.worker.relay import RefusedError, Relay
 from cdc_sieve.worker.reload import Reloader, log_warnings
@@ -106,7 +107,10 @@ class Worker:
         self._status = Status(rules, settings.stuck_after_seconds)
         self._budget = RestartBudget(settings.max_restarts_per_hour)
         self._exit_code: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        self._app = SieveApp("cdc-sieve", **web.web_options(settings))
+        self._app = SieveApp("cdc-sieve", web_in_thread=False)
+        self._web = self._app.web = BoundedWeb(
+            self._app, settings.http_host, settings.http_port, settings.http_tls()
+        )
         web.add_views(self._app, self._status)
         # Faust's annotations are narrower than it is: a channel takes any value, not only events,
         # and a strategy may be any callable.
@@ -131,7 +135,7 @@ class Worker:
             return 1
         self._app.flow_control.resume()
         tune_process()
-        log.info("started")
+        log.info("started", http_port=self._web.port)
         async with asyncio.TaskGroup() as tasks:
             reloading = tasks.create_task(self._reloader.run())
             sampling = tasks.create_task(self._sample())

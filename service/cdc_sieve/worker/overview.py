@@ -1,16 +1,19 @@
 """The metrics regrouped for people: for the status page, the demo and `check --live`."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import lru_cache
+from typing import Final
+
+from msgspec.structs import asdict
 
 from cdc_sieve.events.operations import Op
 from cdc_sieve.rules.operation_lists import OPERATION_WORDS
 from cdc_sieve.rules.ruleset import Rules
 from cdc_sieve.worker.metrics import Metrics
 from cdc_sieve.worker.status import Status
+from cdc_sieve.worker.traffic import WINDOW_SECONDS
 
-_WORDS = {op.value: OPERATION_WORDS.get(op, (op.value,))[0] for op in Op}
+_WORDS: Final = {op.value: OPERATION_WORDS.get(op, (op.value,))[0] for op in Op}
 
 
 @dataclass
@@ -44,31 +47,61 @@ def route_counts(metrics: Metrics) -> list[RouteCounts]:
     return list(routes.values())
 
 
-def overview(status: Status) -> dict[str, object]:
-    """All that the status page shows."""
-    metrics = status.metrics
-    partitions = Counter(topic for topic, _ in metrics.halted.values)
-    lag: Counter[str] = Counter()
-    for (topic, _), records in status.lags().items():
-        lag[topic] += records or 0
+def overview(
+    status: Status, charted_table: str | None = None, known_rules_id: str | None = None
+) -> dict[str, object]:
+    """All that the status page shows. The rules can be long, so a page that has them says so."""
+    rules_id = str(hash(status.rules.text))
+    metrics, uptime_seconds = status.metrics, status.uptime_seconds()
+    rates, trends = status.traffic.rates(uptime_seconds), status.traffic.trends()
     return {
         "version": metrics.version,
-        "uptime_seconds": status.uptime_seconds(),
+        "uptime_seconds": uptime_seconds,
+        "problems": [
+            {
+                "kind": kind.label,
+                "severity": kind.severity,
+                "title": kind.title,
+                "cases": [problem._asdict() for problem in problems],
+            }
+            for kind, problems in status.current_problems().items()
+            if problems
+        ],
         "unhealthy": status.why_unhealthy(),
         "not_ready": status.why_not_ready(),
         "reload_error": status.reload_error,
         "halted": status.halted_partitions(),
-        "consumed": sum(metrics.consumed.values.values()),
-        "routes": route_counts(metrics),
-        "topics": [
-            {"topic": topic, "partitions": count, "lag": lag[topic]}
-            for topic, count in sorted(partitions.items())
+        "consumed": sum(counts.events for counts in metrics.tables.values()),
+        "tables": [
+            {"table": table, **asdict(counts), "rate": rates[table], "trend": trends.get(table, ())}
+            for table, counts in metrics.tables.items()
         ],
-        "rules": _described(status.rules),
+        "routes": route_counts(metrics),
+        "topics": _topics(status),
+        "traffic": {
+            "table": charted_table,
+            "window_seconds": WINDOW_SECONDS,
+            "steps": status.traffic.steps(charted_table),
+        },
+        "rules_id": rules_id,
+        "rules": None if rules_id == known_rules_id else _described(status.rules),
     }
 
 
-@lru_cache(maxsize=1)
 def _described(rules: Rules) -> dict[str, object]:
     routes = [route._asdict() for route in rules.describe()]
     return {"origin": rules.origin, "topics": rules.topic_entries, "routes": routes}
+
+
+def _topics(status: Status) -> list[dict[str, object]]:
+    lags_of = defaultdict[str, list[int | None]](list)
+    for (topic, _), lag in status.lags().items():
+        lags_of[topic].append(lag)
+    return [
+        {
+            "topic": topic,
+            "partitions": len(lags),
+            "lag": None if None in lags else sum(filter(None, lags)),
+        }
+        for topic, lags in lags_of.items()
+    ]

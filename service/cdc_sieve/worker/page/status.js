@@ -1,176 +1,157 @@
-// Polls status.json. Names come from users' data, so they only ever become text nodes.
+// Polls status.json, and never lets figures pass for current when they are not.
 
-const POLL_MS = 2000;
-const MAX_HALTS_SHOWN = 20;
-const REASONS = {
-  skipped: "skipped",
-  where: "outside where",
-  unchanged: "unchanged",
-  format: "no place in output",
-  "dead-letter": "dead-lettered",
-  skip: "unreadable, skipped",
+import { Chart } from "./chart.js";
+import { byId, clock, duration, number, percent, plural, rate, show, sum } from "./elements.js";
+import { List } from "./lists.js";
+import { problemCard } from "./problems.js";
+import { ruleRow, tableName, tableRows, topicRow } from "./rows.js";
+
+const POLL_MS = 1500;
+// With the pause between polls, figures are marked before they are five seconds old.
+const OVERDUE_MS = 2500;
+const GIVE_UP_MS = 10_000;
+
+const chart = new Chart(byId("chart"), byId("reading"));
+const lists = {
+  tables: new List(byId("routes"), {
+    rowsOf: tableRows,
+    textOf: ({ table, routes }) => [tableName(table), ...routes.map(({ route }) => route)].join(" "),
+    empty: "No event has arrived yet.",
+  }),
+  rules: new List(byId("rules"), {
+    rowsOf: ruleRow,
+    textOf: ({ table, topics, route, to }) => [table, ...topics, route, to].join(" "),
+    empty: "There are no rules.",
+  }),
+  topics: new List(byId("topics"), {
+    rowsOf: topicRow,
+    textOf: ({ topic }) => topic,
+    empty: "This replica owns no partition.",
+  }),
 };
 
-const byId = (id) => document.getElementById(id);
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
-const total = (counts) => sum(Object.values(counts));
-const digits = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const number = (value) => (value === null ? "–" : digits.format(value));
-const rate = (value) => (value > 0 && value < 10 ? value.toFixed(1) : number(value));
+let chartedTable = null;
+let shown = { at: null, uptime: null, rulesId: "" };
+let latestPoll = 0;
+let nextPoll;
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
-const row = (...cells) => element("tr", "", ...cells);
-const cell = (...children) => element("td", "", ...children);
-const labelled = (label, ...text) => element("div", "", element("span", "label", label), ...text);
-const count = (value, tone = "") => element("td", `number ${value ? tone : "quiet"}`, number(value));
-const withCode = (text) =>
-  text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
-
-function percent(part, whole) {
-  if (!whole) return "–";
-  if (part === 0 || part === whole) return part ? "100%" : "0%";
-  // A single dropped or kept event must not round away.
-  const share = (100 * part) / whole;
-  return share < 1 ? "<1%" : share > 99 ? ">99%" : `${Math.round(share)}%`;
-}
-
-function duration(seconds) {
-  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
-  const [size, unit] = units.find(([each]) => seconds >= 2 * each) ?? [1, "s"];
-  return `${Math.floor(seconds / size)} ${unit}`;
-}
-
-// Unchanged parts stay as they are, so that their text can be selected and copied.
-const shown = new Map();
-function show(id, data, render) {
-  const text = JSON.stringify(data);
-  if (shown.get(id) !== text) byId(id).replaceChildren(...render(data));
-  shown.set(id, text);
-}
-
-function rowsOr(message, rows) {
-  if (rows.length) return rows;
-  return [row(Object.assign(element("td", "quiet", message), { colSpan: 8 }))];
-}
-
-function routeRow({ table, route, perSecond, totals, dropped, failed }) {
-  const bar = element("div", "bar", ...totals.map(() => element("span", "")));
-  totals.forEach((part, index) => (bar.children[index].style.flexGrow = part));
-  const reasons = Object.entries(dropped).map(([reason, operations]) => {
-    const parts = Object.entries(operations)
-      .sort(([, one], [, other]) => other - one)
-      .map(([name, events]) => `${number(events)}\u00a0${name}`);
-    return labelled(REASONS[reason], parts.join(", "));
-  });
-  const failures = Object.entries(failed).map(([how, events]) => labelled(REASONS[how], number(events)));
-  return row(
-    element("td", table ? "name" : "quiet", table || "no table"),
-    cell(route),
-    element("td", "number", rate(perSecond)),
-    cell(element("div", "share", bar, percent(totals[0], sum(totals)))),
-    count(totals[0]),
-    count(totals[1]),
-    count(totals[2], "bad"),
-    cell(...reasons, ...failures),
-  );
-}
-
-function ruleRow({ table, topics, route, to, passes, skips, details }) {
-  const lines = details.map(([label, text]) =>
-    labelled(label, label === "where" ? element("code", "", text) : text));
-  if (skips.length) lines.unshift(labelled("skips", passes.length ? skips.join(", ") : "everything"));
-  return row(
-    cell(
-      element("div", table ? "name" : "quiet", table ?? "any other"),
-      topics.length ? labelled("on", topics.join(", ")) : "",
-    ),
-    cell(route),
-    cell(element("code", "", to)),
-    cell(...(lines.length ? lines : [labelled("passes", "everything")])),
-  );
-}
-
-function problems([halted, reloadError]) {
-  const problem = (title, ...body) => element("article", "", element("h2", "bad", title), ...body);
-  const cards = halted.slice(0, MAX_HALTS_SHOWN).map(({ topic, partition, offset, cause, fix }) =>
-    problem(
-      `${topic}, partition ${partition}, has halted at offset ${offset}`,
-      labelled("Cause", ...withCode(cause)),
-      labelled("Fix", ...withCode(fix)),
-    ));
-  if (halted.length > MAX_HALTS_SHOWN) {
-    cards.push(problem(`${halted.length - MAX_HALTS_SHOWN} more have halted`, "readyz lists them all."));
-  }
-  if (reloadError) {
-    cards.push(problem("New rules were refused; the old ones stay", element("pre", "", reloadError)));
-  }
-  return cards;
-}
+class NoStatus extends Error {}
 
 function showState(text, tone) {
-  if (byId("state").textContent !== text) byId("state").textContent = text;
+  show(byId("state"), text);
   byId("state").className = `state ${tone}`;
+  document.title = `${text} · cdc-sieve`;
 }
 
-function state({ unhealthy, not_ready, halted, reload_error }) {
-  if (unhealthy) return [`Stuck: ${unhealthy}`, "bad"];
-  if (not_ready) return [`Not ready: ${not_ready}`, "warning"];
-  if (halted.length) return ["Running, with a halt", "warning"];
-  return reload_error ? ["Running on old rules", "warning"] : ["Running", "good"];
+function state({ problems, topics }) {
+  if (!problems.length) return topics.length ? ["Running", "good"] : ["Idle, with no partition", "quiet"];
+  const [{ title, severity }, others] = [problems[0], problems.length - 1];
+  return [others ? `${title}, and ${plural(others, "more problem")}` : title, severity];
 }
 
-let previous = null;
+function markStale(why) {
+  showState("No answer from the service", "critical");
+  const age = shown.at && duration((Date.now() - shown.at) / 1000);
+  const figures = shown.at ? ` The figures below are from ${clock(shown.at)}, ${age} ago.` : "";
+  show(byId("stale"), `${why}.${figures}`);
+  byId("stale").hidden = false;
+  document.querySelector("main").classList.add("stale");
+}
+
+function showTile(id, text, tone = "") {
+  show(byId(id), text);
+  byId(id).className = tone;
+}
+
+function showLag(topics) {
+  const known = sum(topics.map(({ lag }) => lag ?? 0));
+  if (topics.some(({ lag }) => lag === null)) showTile("lag", known ? `≥ ${number(known)}` : "unknown", "warning");
+  else showTile("lag", topics.length ? number(known) : "–");
+}
 
 function render(status) {
-  const elapsed = previous ? status.uptime_seconds - previous.uptime : 0;
-  const counts = new Map();
-  // There is no rate on the first poll, nor on the one after a restart.
-  function perSecond(key, events) {
-    counts.set(key, events);
-    const grown = events - (previous?.counts.get(key) ?? 0);
-    return elapsed > 0 && grown >= 0 ? grown / elapsed : null;
-  }
-  const routes = status.routes.map((route) => {
-    const dropped = sum(Object.values(route.dropped).map(total));
-    const totals = [total(route.kept), dropped, total(route.failed)];
-    const key = JSON.stringify([route.table, route.route]);
-    return { ...route, totals, perSecond: perSecond(key, sum(totals)) };
-  });
-  const kept = sum(routes.map(({ totals }) => totals[0]));
-
+  const { tables, topics, traffic, halted } = status;
+  const routesOf = Map.groupBy(status.routes, ({ table }) => table);
+  show(byId("about"), `version ${status.version} · up ${duration(status.uptime_seconds)}`);
+  show(byId("problems"), ...status.problems.map(problemCard));
+  showTile("rate", rate(sum(tables.map((table) => table.rate))));
+  showTile("consumed", number(status.consumed));
+  showTile("share", percent(sum(tables.map(({ kept }) => kept)), status.consumed));
+  showLag(topics);
+  showTile("halted", number(halted.length), halted.length ? "critical" : "");
+  show(byId("charted"), traffic.table === null ? "all tables" : tableName(traffic.table));
+  byId("chart-all").hidden = traffic.table === null;
+  chart.update(traffic, status.uptime_seconds);
+  lists.tables.items = tables.map((table) => ({
+    ...table,
+    share: table.kept / table.events,
+    routes: routesOf.get(table.table) ?? [],
+    isCharted: table.table === traffic.table,
+  }));
+  lists.topics.items = topics;
   showState(...state(status));
-  byId("about").textContent = `version ${status.version} · up ${duration(status.uptime_seconds)}`;
-  byId("rate").textContent = rate(perSecond("all", status.consumed));
-  byId("consumed").textContent = number(status.consumed);
-  byId("share").textContent = percent(kept, sum(routes.map(({ totals }) => sum(totals))));
-  byId("lag").textContent = number(sum(status.topics.map(({ lag }) => lag)));
-  byId("halted").textContent = number(status.halted.length);
-  byId("halted").className = status.halted.length ? "bad" : "";
-  byId("origin").textContent = `reading ${status.rules.topics.join(", ")}`;
-  byId("origin").title = status.rules.origin;
-  show("problems", [status.halted, status.reload_error], problems);
-  show("routes", routes, (all) => rowsOr("No event has arrived yet.", all.map(routeRow)));
-  show("rules", status.rules.routes, (all) => all.map(ruleRow));
-  show("topics", status.topics, (all) =>
-    rowsOr("This replica owns no partition.", all.map(({ topic, partitions, lag }) =>
-      row(cell(topic), count(partitions), count(lag)))));
-  previous = { uptime: status.uptime_seconds, counts };
+  byId("stale").hidden = true;
+  document.querySelector("main").classList.remove("stale");
+}
+
+function renderRules({ topics, origin, routes }) {
+  const rest = topics.length > 3 ? ` and ${number(topics.length - 3)} more` : "";
+  show(byId("origin"), `reading ${topics.slice(0, 3).join(", ")}${rest}`);
+  byId("origin").title = origin;
+  lists.rules.items = routes;
+}
+
+async function get(path) {
+  const response = await fetch(path, { signal: AbortSignal.timeout(GIVE_UP_MS) }).catch(() => {
+    throw new NoStatus("The service does not answer");
+  });
+  if (!response.ok) throw new NoStatus(`The request for the status got HTTP ${response.status}`);
+  return response.json();
 }
 
 async function poll() {
-  const status = await fetch("status.json", { signal: AbortSignal.timeout(10_000) })
-    .then((response) => response.json())
-    .catch(() => null);
-  setTimeout(poll, POLL_MS);
-  document.querySelector("main").classList.toggle("stale", status === null);
-  if (status === null) showState("No answer from the service", "bad");
-  else render(status);
+  clearTimeout(nextPoll);
+  const [own, askedAt] = [++latestPoll, new Date()];
+  const isLatest = () => own === latestPoll;
+  const overdue = setTimeout(() => isLatest() && markStale("The service does not answer"), OVERDUE_MS);
+  try {
+    const query = new URLSearchParams({ rules_id: shown.rulesId });
+    if (chartedTable !== null) query.set("table", chartedTable);
+    const status = await get(`status.json?${query}`);
+    if (!isLatest()) return;
+    if (status.uptime_seconds === shown.uptime) throw new NoStatus("A cache repeats an old answer");
+    if (status.rules) renderRules(status.rules);
+    render(status);
+    shown = { at: askedAt, uptime: status.uptime_seconds, rulesId: status.rules_id };
+  } catch (error) {
+    if (isLatest()) markStale(error instanceof NoStatus ? error.message : "The answer is not a status");
+  } finally {
+    clearTimeout(overdue);
+    if (isLatest()) nextPoll = setTimeout(poll, POLL_MS);
+  }
 }
+
+// Out of turn, as after a click or when a browser wakes a tab whose timers it had stopped.
+function pollNow() {
+  if (shown.at && Date.now() - shown.at > POLL_MS + OVERDUE_MS) markStale("Waiting for an answer");
+  poll();
+}
+
+function chartTable(table) {
+  chartedTable = table;
+  pollNow();
+}
+
+byId("routes").addEventListener("click", ({ target }) => {
+  const table = target.closest("button, .trend")?.closest("tr").dataset.table;
+  if (table === undefined) return;
+  chartTable(table === chartedTable ? null : table);
+  byId("traffic").scrollIntoView({ block: "nearest", behavior: "smooth" });
+});
+byId("chart-all").addEventListener("click", () => chartTable(null));
+byId("search").addEventListener("input", ({ target }) => {
+  for (const list of Object.values(lists)) list.search(target.value);
+});
+document.addEventListener("visibilitychange", () => document.hidden || pollNow());
 
 poll();
