@@ -13,7 +13,9 @@ from cdc_sieve.cli.main import main
 from cdc_sieve.demo.shop import changes
 from cdc_sieve.rules.loading import read_rules
 from tests.recorded import ROOT
-from tests.servers.processes import run
+from tests.servers.http import request
+from tests.servers.ports import HOST, free_port
+from tests.servers.processes import Process, run
 from tests.servers.service import CDC_SIEVE, clean_environment
 
 
@@ -57,6 +59,22 @@ def test_a_terminal_is_redrawn_and_ctrl_c_gives_its_cursor_back():
     os.close(screen)
     assert demo.returncode == 0
     assert b"\x1b[1A" in seen
+
+
+def test_the_status_page_is_on_the_chosen_port(tmp_path):
+    port = free_port()
+    env = {**clean_environment(), "SIEVE_HTTP_PORT": str(port)}
+    with Process([*CDC_SIEVE, "demo"], tmp_path / "log", env=env) as demo:
+        url = f"http://{HOST}:{port}/"
+        demo.wait_for(lambda: "public.orders" in request(f"{url}status.json").text, "counts")
+        assert url in demo.log()
+        assert demo.stop() == 0
+
+
+def test_a_port_that_is_no_number_is_refused(monkeypatch, capsys):
+    monkeypatch.setenv("SIEVE_HTTP_PORT", "web")
+    assert main(["demo"]) == 2
+    assert "SIEVE_HTTP_PORT" in capsys.readouterr().err
 
 
 def test_a_missing_extra_is_named(monkeypatch, capsys):

@@ -8,9 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 from cdc_sieve.cli import run
+lazy from cdc_sieve.demo.director import Director
+lazy from cdc_sieve.worker.environment import read_settings
+lazy from cdc_sieve.worker.settings import SettingsError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "SIEVE_HTTP_PORT sets the status page's port. Other settings are ignored."
     parser.add_argument(
         "--seconds",
         metavar="N",
@@ -26,6 +30,11 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
+def _chosen_port() -> int | None:
+    text = os.environ.get("SIEVE_HTTP_PORT", "").strip()
+    return read_settings({"SIEVE_HTTP_PORT": text}).http_port if text else None
+
+
 def execute(arguments: argparse.Namespace) -> int:
     if not (find_spec("confluent_kafka") and find_spec("rich")):
         print(
@@ -33,9 +42,12 @@ def execute(arguments: argparse.Namespace) -> int:
             file=sys.stderr,
         )
         return 2
-    from cdc_sieve.demo.director import Director
-
-    director = Director()
+    try:
+        port = _chosen_port()
+    except SettingsError as error:
+        print(error, file=sys.stderr)
+        return 2
+    director = Director(port)
     # Settings left in the shell must never point the demo at a real cluster.
     for name in [name for name in os.environ if name.upper().startswith("SIEVE_")]:
         del os.environ[name]

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from cdc_sieve.cli.streams import tolerant_streams
+
 COMMANDS = {
     "run": "run the service, configured by SIEVE_* variables",
     "demo": "run the service on an embedded broker with sample traffic",
@@ -19,7 +21,14 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    with tolerant_streams():
+        try:
+            return _execute(list(sys.argv[1:] if argv is None else argv))
+        except BrokenPipeError:  # From a command that writes bytes, or would never end.
+            return 0
+
+
+def _execute(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="cdc-sieve", description="Filter Debezium topics by per-table rules."
     )

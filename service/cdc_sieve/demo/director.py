@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from contextlib import closing
@@ -32,15 +33,22 @@ class _Overview(msgspec.Struct):
     routes: list[RouteCounts]
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+        raise BrokenPipeError
+
+
 class Director:
     """Starts the broker. Run the service with `environment` while `direct` runs in a thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, port: int | None) -> None:
+        """With no `port` it takes the usual one, or any if that is in use. 0 is any, too."""
         text = (files("cdc_sieve.demo") / "rules.yaml").read_text(encoding="utf-8")
         self._rules = load_rules(text)
         inputs = shop.TOPICS.values()
         self._broker = EmbeddedBroker([*inputs, *(f"filtered.{topic}" for topic in inputs)])
-        self._port = _free_port()
+        self._port = port or _free_port(_USUAL_PORT if port is None else 0)
         self._routes: list[RouteCounts] = []
         self.service_ended = threading.Event()
         self.environment = {
@@ -54,7 +62,8 @@ class Director:
     def direct(self, seconds: float) -> None:
         """Stops the service `seconds` after its first event, or when this fails."""
         try:
-            console = Console(highlight=False, markup=False)
+            # Not `sys.stdout`, which would hide that the reader has left.
+            console = _Console(file=sys.__stdout__, highlight=False, markup=False)
             console.print(f"Sample changes flow through a broker on {self._broker.address}.")
             console.print(f"Status page: http://{_HOST}:{self._port}/  (Ctrl-C ends the demo)")
             with Live(console=console, auto_refresh=False) as live:
@@ -91,9 +100,9 @@ class Director:
         self._routes = msgspec.json.decode(answer, type=_Overview).routes
 
 
-def _free_port() -> int:
+def _free_port(preferred: int) -> int:
     try:
-        listener = socket.create_server((_HOST, _USUAL_PORT))
+        listener = socket.create_server((_HOST, preferred))
     except OSError:
         listener = socket.create_server((_HOST, 0))
     with listener:
