@@ -17,7 +17,14 @@ from tests.recorded import ROOT, capture
 from tests.servers.client import as_message
 from tests.servers.ports import HOST, free_port
 from tests.servers.processes import run
-from tests.servers.secured import PASSWORD, SESSION_SECONDS, SecuredKafka, issue
+from tests.servers.secured import (
+    LAX,
+    PASSWORD,
+    SESSION_SECONDS,
+    SecuredKafka,
+    issue,
+    issue_with_openssl,
+)
 from tests.servers.service import CDC_SIEVE, clean_environment
 
 ORDERS = [as_message(at) for at in capture("postgres-plain") if at["topic"].endswith(".orders")]
@@ -144,6 +151,18 @@ def test_a_broker_that_is_down_is_no_refusal_and_one_that_is_up_is_enough(broker
     down = f"{HOST}:{free_port()}"
     assert not obstacle(down, {}).refused
     assert obstacle(f"{down},{broker.bootstrap}", {}) is None
+
+
+@pytest.mark.parametrize("listener", LAX)
+def test_a_ca_that_java_accepts_will_do_and_chain_and_host_still_count(
+    broker, logins, listener, tmp_path
+):
+    address = broker.address(listener)
+    login = {**logins["tls"], "SIEVE_SSL_CA_FILE": str(broker.lax_ca_files[listener])}
+    assert obstacle(address, login) is None
+    assert "another host name" in obstacle(address.replace(HOST, "localhost"), login).cause
+    namesake, _ = issue_with_openssl(tmp_path / "namesake", *LAX[listener])
+    assert "no trusted CA" in obstacle(address, {**login, "SIEVE_SSL_CA_FILE": str(namesake)}).cause
 
 
 def test_host_names_are_verified_unless_turned_off_and_the_ca_always(broker, logins):

@@ -14,9 +14,15 @@ from cryptography.hazmat.primitives import serialization
 
 from tests.servers.kafka import KafkaNode, Listener
 from tests.servers.ports import HOST
+from tests.servers.processes import require, run
 
 PASSWORD = "correct-horse-battery"
 SESSION_SECONDS = 2
+LAX = {
+    "OPENSSL": ([], []),
+    "STRIMZI": (["keyUsage=critical,keyCertSign,cRLSign"], ["authorityKeyIdentifier=none"]),
+}
+"""The extensions of a CA and its certificate that Java accepts, though RFC 5280 would not."""
 _PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule"
 _SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule"
 
@@ -24,7 +30,8 @@ _SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule"
 class SecuredKafka(KafkaNode):
     """Its certificate names 127.0.0.1 alone. All users may do anything, but for `limited`.
 
-    A session on the EXPIRING listener ends after `SESSION_SECONDS`.
+    A session on the EXPIRING listener ends after `SESSION_SECONDS`. The listeners in `LAX` have
+    certificates of their own, from the CAs in `lax_ca_files`.
     """
 
     def __init__(self, directory):
@@ -58,6 +65,11 @@ class SecuredKafka(KafkaNode):
             Listener("SASL", "SASL_SSL"),
             Listener("EXPIRING", "SASL_PLAINTEXT"),
         ]
+        self.lax_ca_files = {}
+        for name, extensions in LAX.items():
+            self.lax_ca_files[name], keystore = issue_with_openssl(directory / name, *extensions)
+            properties[f"listener.name.{name.lower()}.ssl.keystore.location"] = keystore
+            listeners.append(Listener(name, "SSL"))
         scram = [f"--add-scram=SCRAM-SHA-{n}=[name=sieve,password={PASSWORD}]" for n in (256, 512)]
         super().__init__(directory, properties, listeners, format_options=scram)
 
@@ -74,6 +86,23 @@ class SecuredKafka(KafkaNode):
         )
         binding = AclBinding(*resource, f"User:{user}", "*", *permission)
         self.client.admin.create_acls([binding])[binding].result()
+
+
+def issue_with_openssl(folder, ca_extensions=(), extensions=()):
+    """Returns the file of a new CA, and one with a key and certificate for 127.0.0.1."""
+    folder.mkdir()
+
+    def openssl(words, *more):
+        run([require("openssl"), *words.split(), *more], cwd=folder)
+
+    added = [f"-addext={extension}" for extension in ca_extensions]
+    openssl("req -x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.pem", *added)
+    openssl("req -newkey rsa:2048 -nodes -subj /CN=kafka -keyout keystore.pem -out request.pem")
+    (folder / "extensions").write_text("\n".join([f"subjectAltName=IP:{HOST}", *extensions]))
+    openssl("x509 -req -in request.pem -CA ca.pem -CAkey ca.key -extfile extensions -out leaf.pem")
+    with (folder / "keystore.pem").open("a") as keystore:
+        keystore.write((folder / "leaf.pem").read_text())
+    return folder / "ca.pem", folder / "keystore.pem"
 
 
 def issue(authority, stem, name, password=None, **validity):

@@ -177,6 +177,9 @@ class Settings(BaseSettings):
             raise SettingsError(
                 f"SIEVE_SSL_CA_FILE: expected PEM certificates ({error.strerror})"
             ) from None
+        # As Java does. Strict checks refuse a CA with no key usage, as `openssl req -x509` makes,
+        # and a certificate with no authority key id, as Strimzi has made. The chain still counts.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         context.check_hostname = self.ssl_verify_hostname
         if self.ssl_cert_file is not None:
             identity = self.ssl_cert_file, self.ssl_key_file, self.ssl_key_password
