@@ -19,6 +19,7 @@ OVERRIDES = {
     seams.Client: {
         "close": "(self)",
         "send": "(self, node_id, request, *, group=<ConnectionGroup.DEFAULT: 0>)",
+        "coordinator_lookup": "(self, coordinator_type, coordinator_key)",
         "_get_conn": "(self, node_id, *, group=<ConnectionGroup.DEFAULT: 0>, no_hint=False)",
         "_metadata_update": "(self, cluster_metadata, topics)",
     },

@@ -1,18 +1,24 @@
-"""A loopback proxy in front of a broker, which loses or holds back the broker's answers."""
+"""A loopback proxy in front of a broker, which loses, holds back or changes its answers."""
 
 import socket
+import struct
 import threading
 from contextlib import suppress
 
 from tests.servers.ports import HOST
 
-PRODUCE, FIND_COORDINATOR, HEARTBEAT = 0, 10, 12
+PRODUCE, FETCH, METADATA, FIND_COORDINATOR, HEARTBEAT, API_VERSIONS = 0, 1, 3, 10, 12, 18
 
 
 class KafkaProxy:
     """A request gets through, unless `withhold(request)`, which leaves the client waiting.
 
     `lose_answer(api_key)` is asked for each answer; if it says so, the connection is cut instead.
+    So it is if `refuse(request)`, before the broker sees that. `rewrite(request, answer)` gives the
+    answer to send. Requests and answers are whole frames.
+
+    With `offered`, which is {API key: (lowest, highest version)}, it poses as another kind of
+    broker. A request outside that is refused, and noted in `unoffered` as (API key, version).
     """
 
     def __init__(self):
@@ -31,6 +37,9 @@ class KafkaProxy:
         _cut(self._server)
 
     def reset(self):
+        self.offered, self.unoffered = None, []
+        self.refuse = lambda request: False
+        self.rewrite = lambda request, answer: answer
         self.withhold = lambda request: False
         self.lose_answer = lambda api_key: False
         self.lost_answers = self.held_answers = 0
@@ -54,6 +63,8 @@ class KafkaProxy:
             while request := _read_frame(client):
                 if self.withhold(request):
                     continue
+                if not self._is_offered(request) or self.refuse(request):
+                    return
                 broker.sendall(request)
                 answer, api_key = _read_frame(broker), int.from_bytes(request[4:6])
                 if self.lose_answer(api_key):
@@ -65,10 +76,37 @@ class KafkaProxy:
                         self._changed.wait()
                 if not answer:
                     return
-                client.sendall(answer)
+                if api_key == API_VERSIONS and self.offered is not None:
+                    answer = _versions_answer(request, self.offered)
+                client.sendall(self.rewrite(request, answer))
+
+    def _is_offered(self, request):
+        api_key, version = key_and_version(request)
+        if (offered := self.offered) is None:
+            return True
+        if api_key in offered and offered[api_key][0] <= version <= offered[api_key][1]:
+            return True
+        self.unoffered.append((api_key, version))
+        return False
 
     def _connect(self):
         return socket.create_connection((HOST, self.broker_port))
+
+
+def key_and_version(request):
+    return struct.unpack_from(">hh", request, 4)
+
+
+def answer_to(request, body):
+    """The frame for a request whose header has no tagged fields."""
+    return (4 + len(body)).to_bytes(4) + request[8:12] + body
+
+
+def _versions_answer(request, offered):
+    """In versions 0 to 2."""
+    throttle_time = bytes(4 if key_and_version(request)[1] else 0)
+    entries = b"".join(struct.pack(">hhh", key, *span) for key, span in offered.items())
+    return answer_to(request, struct.pack(">hi", 0, len(offered)) + entries + throttle_time)
 
 
 def _read_frame(connection):

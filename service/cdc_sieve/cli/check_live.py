@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 
 from cdc_sieve.kafka.sampling import SamplingError
@@ -18,6 +18,18 @@ from cdc_sieve.worker.trial import Trial
 _MAX_HALTS_SHOWN = 20
 
 
+class _FirstWarnings:
+    """Says once why the check is slow, such as a quota or a broker that does not answer."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def __call__(self, event: str, key: Hashable, **fields: object) -> None:
+        if event not in self._said:
+            self._said.add(event)
+            print(printable(f"{event}: {fields['cause']}"), file=sys.stderr)
+
+
 def report(rules: Rules) -> int:
     """0 if the service would flow, 1 if it would not, and 2 for bad settings."""
     try:
@@ -28,7 +40,7 @@ def report(rules: Rules) -> int:
     # Nothing is written, so any key will do.
     trial = Trial(Sieve(rules, mask_key=b"unused"))
     try:
-        asyncio.run(trial.run(settings.connection()))
+        asyncio.run(trial.run(settings.connection(), _FirstWarnings()))
     except SamplingError as error:
         print(f"Cannot read the cluster in SIEVE_BROKERS: {error}", file=sys.stderr)
         return 1

@@ -2,16 +2,18 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Final, NamedTuple
 
-from aiokafka import TopicPartition, errors
+from aiokafka import errors
 
+from cdc_sieve.kafka.codes import BrokerError, Code, is_retriable, needs_metadata
 from cdc_sieve.kafka.crew import Crew
+from cdc_sieve.kafka.history import NO_LEADER, epoch_ends, leader_of, report_unreadable
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES, NO_OFFSET, Lane
-from cdc_sieve.kafka.protocol import Fetch, error_name
 from cdc_sieve.kafka.seams import Client
+from cdc_sieve.kafka.sessions import Session, Want
+from cdc_sieve.kafka.streaks import LASTING_SECONDS, Streaks
 from cdc_sieve.kafka.unpacking import Unpacker
 from cdc_sieve.kafka.wire import NO_EPOCH, FetchAnswer, Fetched
 
@@ -24,6 +26,8 @@ _BACKOFF_SECONDS: Final = 0.25
 _LINGER_SECONDS: Final = 0.005
 """The least time between two small fetches: a round trip costs as much as 200 records."""
 _SMALL_FETCH_BYTES: Final = 128 * 1024
+_STARVED_SECONDS: Final = 60
+"""A quota may turn several fetches away in a row. It never serves a batch larger than itself."""
 
 
 class Chunk(NamedTuple):
@@ -32,60 +36,6 @@ class Chunk(NamedTuple):
     lane: Lane
     epoch: int
     unpacker: Unpacker
-
-
-class _Want(NamedTuple):
-    lane: Lane
-    epoch: int
-    offset: int
-    max_bytes: int
-
-    def is_stale(self) -> bool:
-        """The lane was rewound meanwhile, or served by its new leader."""
-        return self.epoch != self.lane.epoch or self.offset != self.lane.position
-
-
-class Session:
-    """An incremental fetch session, in which a quiet partition costs neither side anything."""
-
-    def __init__(self) -> None:
-        self.wants: dict[tuple[str, int], _Want] = {}
-        self._changed: dict[tuple[str, int], None] = {}
-        self._known: set[tuple[str, int]] = set()
-        self._id = self._epoch = 0
-
-    def want(self, lane: Lane) -> None:
-        # To the back, so that partitions take turns even if the broker grants no session.
-        self.wants.pop(lane.key, None)
-        self.wants[lane.key] = _Want(lane, lane.epoch, lane.position, lane.fetch_bytes)
-        self._changed[lane.key] = None
-
-    def forget(self, lane: Lane) -> None:
-        self.wants.pop(lane.key, None)
-        self._changed[lane.key] = None
-
-    def next_request(self, max_bytes: int, max_wait_seconds: float) -> Fetch:
-        wanted, forgotten = defaultdict(list), defaultdict(list)
-        if not self._epoch:
-            self._changed, self._known = dict.fromkeys(self.wants), set()
-        for key in self._changed:
-            if want := self.wants.get(key):
-                wanted[key[0]].append((key[1], NO_EPOCH, want.offset, want.max_bytes))
-                self._known.add(key)
-            elif key in self._known:
-                forgotten[key[0]].append(key[1])
-                self._known.remove(key)
-        self._changed = {}
-        wait_ms = int(max_wait_seconds * 1000)
-        return Fetch(wanted, max_bytes, wait_ms, (self._id, self._epoch), forgotten)
-
-    def answered(self, session_id: int) -> None:
-        """An id of 0 means that the broker keeps none, and the next request is a full one."""
-        self._id = session_id
-        self._epoch = self._epoch % (2**31 - 1) + 1 if session_id else 0
-
-    def failed(self) -> None:
-        self._epoch = 0
 
 
 class _Leader:
@@ -97,15 +47,9 @@ class _Leader:
         self.session = Session()
         self.answered_at = self._left_out_at = time.monotonic()
 
-    def update_session(self) -> None:
-        for lane in self.changed:
-            if lane in self.lanes and lane.fetchable:
-                self.session.want(lane)
-            else:
-                self.session.forget(lane)
-                self._left_out_at = time.monotonic()
-        self.changed.clear()
-        self.wake.clear()
+    def leave_out(self, lane: Lane) -> None:
+        self.session.forget(lane)
+        self._left_out_at = time.monotonic()
 
     def poll_seconds(self) -> float:
         """A lane that was left out cannot rejoin a poll under way, and the longer it has been
@@ -117,7 +61,10 @@ class _Leader:
 
 
 class Fetcher:
-    """`hand_over` blocks while the agent is busy, which is all the back-pressure there is."""
+    """`hand_over` blocks while the agent is busy, which is all the back-pressure there is.
+
+    `on_out_of_range` also hears of a lane whose log was cut below its position and has grown again.
+    """
 
     def __init__(
         self,
@@ -132,6 +79,9 @@ class Fetcher:
         self._on_out_of_range = on_out_of_range
         self._leaders: dict[int, _Leader] = {}
         self._leader_of: dict[Lane, _Leader] = {}
+        self._valid_in: dict[Lane, int] = {}
+        """The leader epoch in whose log each lane's position is known to lie."""
+        self._streaks = Streaks()
 
     def lane_changed(self, lane: Lane) -> None:
         if leader := self._leader_of.get(lane):
@@ -140,9 +90,10 @@ class Fetcher:
 
     def follow_leaders(self, lanes: list[Lane]) -> None:
         for lane in lanes:
-            node_id = self._client.cluster.leader_for_partition(TopicPartition(*lane.key))
-            old = self._leader_of.get(lane)
-            if node_id in (None, -1) or (old and old.node_id == node_id):
+            node_id, old = leader_of(self._client, lane.key), self._leader_of.get(lane)
+            if old and old.node_id == node_id:
+                if self._valid_in.get(lane) != self._client.leader_epoch(lane.key):
+                    self.lane_changed(lane)
                 continue
             if old:
                 old.lanes.remove(lane)
@@ -159,8 +110,12 @@ class Fetcher:
 
     async def _fetch_from(self, leader: _Leader) -> None:
         while True:
-            leader.update_session()
+            if doubtful := self._update_session(leader):
+                await self._validate(leader, doubtful)
+                if leader.changed:
+                    continue
             if not leader.session.wants:
+                self._streaks.succeeded(leader)
                 await leader.wake.wait()
                 continue
             next_at = time.monotonic() + _LINGER_SECONDS
@@ -170,19 +125,67 @@ class Fetcher:
                 if size < _SMALL_FETCH_BYTES and (linger := next_at - time.monotonic()) > 0:
                     await asyncio.sleep(linger)
 
+    def _update_session(self, leader: _Leader) -> dict[Lane, int]:
+        """Returns the lanes that must be validated first, each with its last batch's epoch."""
+        doubtful = {}
+        for lane in leader.changed:
+            current = self._client.leader_epoch(lane.key)
+            if lane not in leader.lanes or not lane.fetchable:
+                leader.leave_out(lane)
+            elif (
+                current in (NO_EPOCH, lane.leader_epoch, self._valid_in.get(lane))
+                or lane.leader_epoch == NO_EPOCH
+            ):
+                self._valid_in[lane] = current
+                leader.session.want(lane, current)
+            else:
+                leader.leave_out(lane)
+                doubtful[lane] = lane.leader_epoch
+        leader.changed.clear()
+        leader.wake.clear()
+        return doubtful
+
+    async def _validate(self, leader: _Leader, doubtful: dict[Lane, int]) -> None:
+        """A new leader may lack records that we read, and hold others at their offsets."""
+        current = {lane: self._client.leader_epoch(lane.key) for lane in doubtful}
+        asked, tried_at = {lane.key: doubtful[lane] for lane in doubtful}, time.monotonic()
+        try:
+            ends = await epoch_ends(self._client, leader.node_id, asked)
+        except errors.KafkaError as error:
+            await self._back_off(leader, str(error), tried_at)
+            leader.changed |= dict.fromkeys(doubtful)
+            return
+        for lane, last_read in doubtful.items():
+            code, end = ends[lane.key]
+            if lane.leader_epoch != last_read or not lane.fetchable:
+                self.lane_changed(lane)
+            elif code:
+                self._handle_error(lane, code)
+            elif end is not None and end < lane.position:
+                self._handle_error(lane, Code.OFFSET_OUT_OF_RANGE)
+            else:
+                self._valid_in[lane] = current[lane]
+                self.lane_changed(lane)
+
     async def _fetch_once(self, leader: _Leader) -> tuple[list[Chunk], int]:
-        session = leader.session
+        session, tried_at = leader.session, time.monotonic()
         max_bytes = min(_RESPONSE_BYTES, _ALL_RESPONSES_BYTES // len(self._leaders))
         request = session.next_request(max_bytes, leader.poll_seconds())
         try:
             response = await self._client.send(leader.node_id, request, group="fetch")
-        except errors.KafkaError:
-            response = None
-        if response is None or response.error_code:
+            if response.error_code:
+                raise BrokerError(response.error_code)
+        except errors.KafkaError as error:
             session.failed()
-            await self._client.refresh_after(_BACKOFF_SECONDS)
+            await self._back_off(leader, str(error), tried_at)
             return [], 0
         session.answered(response.session_id)
+        if response.partitions or not response.throttle_time_ms:
+            self._streaks.succeeded(leader)
+        elif self._streaks.failed(leader) > _STARVED_SECONDS:
+            fix = "raise consumer_byte_rate until ten seconds of it exceed the largest batch"
+            seconds = response.throttle_time_ms / 1000
+            self._report(leader, "a quota turns every fetch away", fix, seconds)
         if time.monotonic() - leader.answered_at > 2 * _LONG_POLL_SECONDS:
             # While we were not looking, a topic may have been deleted and created again.
             await self._client.force_metadata_update()
@@ -197,7 +200,9 @@ class Fetcher:
             want = session.wants.get((fetched.topic, fetched.partition))
             if want is None or want.is_stale():
                 continue
-            if fetched.error_code:
+            if want.leader_epoch != self._client.leader_epoch(want.lane.key):
+                self.lane_changed(want.lane)  # The new leader's log may not hold these.
+            elif fetched.error_code:
                 self._handle_error(want.lane, fetched.error_code)
             elif chunk := self._accept(want, fetched):
                 chunks.append(chunk)
@@ -211,8 +216,9 @@ class Fetcher:
                 lane.fetch_more()
         return chunks, size
 
-    def _accept(self, want: _Want, fetched: Fetched) -> Chunk | None:
+    def _accept(self, want: Want, fetched: Fetched) -> Chunk | None:
         lane = want.lane
+        self._streaks.succeeded(lane)
         lane.end = fetched.stable_offset
         if lane.confirmed == NO_OFFSET:
             lane.confirmed = want.offset
@@ -221,28 +227,38 @@ class Fetcher:
         unpacker = Unpacker(fetched.data, fetched.start, fetched.end, want.offset, fetched.aborted)
         if not unpacker.has_more():
             return None
-        lane.position, _ = unpacker.final_position()
+        lane.position, lane.leader_epoch = unpacker.final_position()
         lane.add_backlog(1)
         self.lane_changed(lane)
         return Chunk(lane, lane.epoch, unpacker)
 
     def _handle_error(self, lane: Lane, code: int) -> None:
-        kind = errors.for_code(code)
-        if kind is errors.OffsetOutOfRangeError:
+        if code == Code.OFFSET_OUT_OF_RANGE:
             lane.rest(_BACKOFF_SECONDS)
             if not lane.backlog:
                 self._on_out_of_range(lane)
-        elif kind.retriable:
-            lane.rest(_BACKOFF_SECONDS)
+            return
+        if needs_metadata(code):
             self._client.force_metadata_update()
+        # Java's consumer retries neither a corrupt log nor the codes that are final.
+        may_pass = is_retriable(code) and code != Code.CORRUPT_MESSAGE
+        if may_pass and self._streaks.failed(lane) < LASTING_SECONDS:
+            lane.rest(_BACKOFF_SECONDS)
         else:
             lane.rest(_BACKOFF_SECONDS * 8)
-            denied = kind is errors.TopicAuthorizationFailedError
-            self._client.warn(
-                "input_unreadable",
-                lane.topic,
-                topic=lane.topic,
-                partition=lane.partition,
-                cause=error_name(code),
-                fix="grant Read on the topic" if denied else "see the broker's log",
-            )
+            report_unreadable(self._client, lane.key, code)
+
+    async def _back_off(self, leader: _Leader, cause: str, tried_at: float) -> None:
+        if self._streaks.failed(leader, tried_at) >= LASTING_SECONDS:
+            if leader.node_id == NO_LEADER:
+                cause, fix = "a partition has no leader", "bring back a broker that holds it"
+            else:
+                fix = f"check broker {leader.node_id}, and the way to it"
+            self._report(leader, cause, fix, time.monotonic() - tried_at)
+        await self._client.refresh_after(_BACKOFF_SECONDS)
+
+    def _report(self, leader: _Leader, cause: str, fix: str, seconds: float) -> None:
+        """`seconds` is how long the next try may take."""
+        for topic in sorted({lane.topic for lane in leader.lanes}):
+            about = {"topic": topic, "cause": cause, "fix": fix, "seconds": round(seconds)}
+            self._client.warn("input_unreadable", topic, **about)

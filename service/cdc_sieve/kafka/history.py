@@ -1,8 +1,9 @@
 """Looks into a partition's log, outside the flow of fetches and with no consumer group."""
 
 import asyncio
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import suppress
 from typing import Final
 
@@ -10,23 +11,38 @@ from aiokafka import TopicPartition, errors
 from aiokafka.protocol.offset import OffsetRequest
 
 from cdc_sieve.events.record import Record
-from cdc_sieve.kafka.codes import BrokerError
+from cdc_sieve.kafka.codes import BrokerError, Code, error_name, is_retriable, needs_metadata
 from cdc_sieve.kafka.compression import DamagedBatchError
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES
 from cdc_sieve.kafka.protocol import Fetch, OffsetForLeaderEpoch
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.unpacking import Unpacker
-from cdc_sieve.kafka.wire import NO_EPOCH, READ_COMMITTED
+from cdc_sieve.kafka.wire import NO_EPOCH, READ_COMMITTED, FetchAnswer, Fetched
 
 EARLIEST: Final = -2
 LATEST: Final = -1
+NO_LEADER: Final = -1
+
+_TRIES: Final = 8
+_BACKOFF_SECONDS: Final = 0.25
+_THROTTLED_SECONDS: Final = 60
+_FIXES: Final[dict[int, str]] = {
+    Code.TOPIC_AUTHORIZATION_FAILED: "grant Read on the topic",
+    Code.UNSUPPORTED_COMPRESSION_TYPE: "zstd takes Fetch version 10; use another codec upstream",
+}
 
 Partition = tuple[str, int]
 
 
-def _leader(client: Client, partition: Partition) -> int:
+def leader_of(client: Client, partition: Partition) -> int:
     node_id: int | None = client.cluster.leader_for_partition(TopicPartition(*partition))
-    return -1 if node_id is None else node_id
+    return NO_LEADER if node_id is None else node_id
+
+
+def report_unreadable(client: Client, partition: Partition, code: int) -> None:
+    topic, number = partition
+    cause, fix = error_name(code), _FIXES.get(code, "see the broker's log")
+    client.warn("input_unreadable", topic, topic=topic, partition=number, cause=cause, fix=fix)
 
 
 async def list_offsets(
@@ -36,7 +52,7 @@ async def list_offsets(
     asked: defaultdict[int, defaultdict[str, list[tuple[int, int]]]]
     asked = defaultdict(lambda: defaultdict(list))
     for topic, number in partitions:
-        asked[_leader(client, (topic, number))][topic].append((number, which))
+        asked[leader_of(client, (topic, number))][topic].append((number, which))
     found = {}
 
     async def ask(node_id: int) -> None:
@@ -49,6 +65,10 @@ async def list_offsets(
             for number, error_code, _, offset in answers:
                 if not error_code:
                     found[topic, number] = offset
+                elif needs_metadata(error_code):
+                    client.force_metadata_update()
+                elif not is_retriable(error_code):
+                    report_unreadable(client, (topic, number), error_code)
 
     await asyncio.gather(*map(ask, asked))
     return found
@@ -62,33 +82,36 @@ async def epoch_end(client: Client, partition: Partition, leader_epoch: int) -> 
     """
     if leader_epoch == NO_EPOCH:
         return None
-    topic, number = partition
-    asked = [(topic, [(number, client.leader_epoch(partition), leader_epoch)])]
-    try:
-        response = await client.send(_leader(client, partition), OffsetForLeaderEpoch(-1, asked))
-    except errors.IncompatibleBrokerVersion:
-        return None
-    ((_, ((error_code, _, epoch, end),)),) = response.topics
+    ends = await epoch_ends(client, leader_of(client, partition), {partition: leader_epoch})
+    error_code, end = ends[partition]
     if error_code:
         raise BrokerError(error_code)
-    return None if epoch == NO_EPOCH or end < 0 else int(end)
+    return end
+
+
+async def epoch_ends(
+    client: Client, node_id: int, epochs: Mapping[Partition, int]
+) -> dict[Partition, tuple[int, int | None]]:
+    """An error code and the `epoch_end` of each of one leader's partitions. Raises KafkaError."""
+    asked = defaultdict(list)
+    for (topic, number), epoch in epochs.items():
+        asked[topic].append((number, client.leader_epoch((topic, number)), epoch))
+    ends: dict[Partition, tuple[int, int | None]] = dict.fromkeys(epochs, (0, None))
+    with suppress(errors.IncompatibleBrokerVersion):
+        response = await client.send(node_id, OffsetForLeaderEpoch(-1, list(asked.items())))
+        for topic, answers in response.topics:
+            for error_code, number, epoch, end in answers:
+                ends[topic, number] = error_code, None if epoch == NO_EPOCH or end < 0 else end
+    return ends
 
 
 async def read_range(
     client: Client, partition: Partition, start: int, end: int
 ) -> AsyncIterator[list[Record]]:
     """The committed records from `start` up to `end`. Raises KafkaError, or DamagedBatchError."""
-    topic, number = partition
     while start < end:
         # A hint only: the broker always sends one whole batch.
-        size = min(DELIVERY_BYTES, (end - start) * 4096)
-        request = Fetch({topic: [(number, client.leader_epoch(partition), start, size)]}, size)
-        response = await client.send(_leader(client, partition), request)
-        if response.error_code:
-            raise errors.for_code(response.error_code)()
-        (fetched,) = response.partitions
-        if fetched.error_code:
-            raise errors.for_code(fetched.error_code)()
+        fetched = await _fetch(client, partition, start, min(DELIVERY_BYTES, (end - start) * 4096))
         unpacker = Unpacker(fetched.data, fetched.start, fetched.end, start, fetched.aborted)
         while unpacker.has_more() and unpacker.next_offset < end:
             yield [record for record in unpacker.take() if record.offset < end]
@@ -97,6 +120,30 @@ async def read_range(
         if unpacker.next_offset == start:
             return
         start = unpacker.next_offset
+
+
+async def _fetch(client: Client, partition: Partition, offset: int, size: int) -> Fetched:
+    """Goes on for a while through a throttle or a change of leader."""
+    (topic, number), tries = partition, 0
+    give_up_at = time.monotonic() + _THROTTLED_SECONDS
+    while True:
+        node_id, leader_epoch = leader_of(client, partition), client.leader_epoch(partition)
+        request = Fetch({topic: [(number, leader_epoch, offset, size)]}, size)
+        # On a link of its own, so that a fetch quota holds no other request back.
+        answer: FetchAnswer = await client.send(node_id, request, group="history")
+        if answer.error_code or answer.partitions:
+            code = answer.error_code or answer.partitions[0].error_code
+            if not code:
+                return answer.partitions[0]
+        elif answer.throttle_time_ms and time.monotonic() < give_up_at:
+            continue
+        elif answer.throttle_time_ms:
+            raise BrokerError(Code.THROTTLING_QUOTA_EXCEEDED)
+        else:
+            code = Code.UNKNOWN_TOPIC_OR_PARTITION
+        if not is_retriable(code) or (tries := tries + 1) == _TRIES:
+            raise BrokerError(code)
+        await client.refresh_after(_BACKOFF_SECONDS)
 
 
 async def record_before(client: Client, partition: Partition, offset: int) -> Record | None:

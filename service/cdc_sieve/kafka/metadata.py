@@ -123,6 +123,8 @@ class View:
 
     def is_behind(self, other: View) -> bool:
         """Under one topic id, partitions are only added and their leader epochs only rise."""
+        if self._version != _WITH_IDS or self._encoded_topics == other._encoded_topics:
+            return False
         for name, theirs in other.topics.items():
             ours = self.topics.get(name)
             if ours is None or not ours.id or ours.id != theirs.id or ours.error_code:

@@ -6,12 +6,17 @@ from contextlib import asynccontextmanager
 from aiokafka import errors
 
 from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.codes import BrokerError, Code
 from cdc_sieve.kafka.compression import DamagedBatchError
 from cdc_sieve.kafka.history import EARLIEST, LATEST, Partition, list_offsets, read_range
-from cdc_sieve.kafka.seams import Client
+from cdc_sieve.kafka.seams import Client, Warn
 from cdc_sieve.kafka.security import Connection
 
 _TIMEOUT_SECONDS = 15
+_CAUSES: dict[int, str] = {
+    Code.TOPIC_AUTHORIZATION_FAILED: "we may not read it; grant Read on the topic",
+    Code.THROTTLING_QUOTA_EXCEEDED: "a quota turns every fetch away; raise consumer_byte_rate",
+}
 
 
 class SamplingError(Exception):
@@ -49,17 +54,17 @@ class Sampler:
                 yield records
         except DamagedBatchError as error:
             raise SamplingError(f"in partition {partition[1]}, the record batch {error}") from None
-        except errors.TopicAuthorizationFailedError:
-            raise SamplingError("we may not read it; grant Read on the topic") from None
+        except BrokerError as error:
+            raise SamplingError(_CAUSES.get(error.code, str(error))) from None
         except errors.KafkaError as error:
             raise SamplingError(str(error)) from None
 
 
 @asynccontextmanager
-async def sampler(connection: Connection) -> AsyncIterator[Sampler]:
+async def sampler(connection: Connection, warn: Warn) -> AsyncIterator[Sampler]:
     if obstacle := await connection.obstacle():
         raise SamplingError(obstacle.cause)
-    client = Client(connection, _TIMEOUT_SECONDS, warn=lambda event, key, **fields: None)
+    client = Client(connection, _TIMEOUT_SECONDS, warn)
     client.start()
     try:
         if not await client.force_metadata_update():

@@ -23,12 +23,16 @@ from aiokafka.conn import AIOKafkaConnection, CloseReason
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.group import HeartbeatRequest, JoinGroupRequest, SyncGroupRequest
 
+from cdc_sieve.kafka.codes import BrokerError, Code
 from cdc_sieve.kafka.framing import Frames
+from cdc_sieve.kafka.group_errors import GroupErrors
 from cdc_sieve.kafka.metadata import Address, Metadata, View
 from cdc_sieve.kafka.protocol import OwnRequest, best_version, what_is_lacking
 from cdc_sieve.kafka.security import Connection
+from cdc_sieve.kafka.sources import Sources
 from cdc_sieve.kafka.wire import NO_EPOCH
 
 METADATA_INTERVAL_SECONDS = 3
@@ -150,6 +154,7 @@ class Client(AIOKafkaClient):
         self.timeout_seconds = timeout_seconds
         self.max_request_bytes = connection.max_request_bytes
         self.warn = warn
+        self.group_errors = GroupErrors(warn)
         self.cluster_id = ""
         self.topic_ids: dict[str, str] = {}
         self.partition_counts: dict[str, int] = {}
@@ -157,11 +162,11 @@ class Client(AIOKafkaClient):
         self.failure = ""
         self._view: View | None = None
         self._controller_id = -1
-        self._metadata_source: Address | None = None
+        self._sources = Sources(self._view_of, lambda source, cause: self._failed(*source, cause))
         self._locks: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def start(self) -> asyncio.Task[None]:
-        self._sync_task: asyncio.Task[None] = asyncio.create_task(self._md_synchronizer())
+        self._sync_task: asyncio.Task[None] = asyncio.create_task(self._follow_cluster())
         return self._sync_task
 
     async def close(self) -> None:
@@ -209,6 +214,12 @@ class Client(AIOKafkaClient):
         except TimeoutError:
             link.close(CloseReason.CONNECTION_TIMEOUT)
             raise self._failed(link.host, link.port, "does not answer") from None
+        except errors.KafkaConnectionError as error:
+            cause = f"hung up on a {_name_of(request)} request"
+            if error.__cause__ is not None:
+                cause += f" ({error.__cause__})"
+            self.failure = f"{link.host}:{link.port} {cause}"
+            raise errors.KafkaConnectionError(self.failure) from None
         except NotImplementedError, errors.IncompatibleBrokerVersion:
             # Not one of those that every link is checked for, so the caller may do without.
             cause = f"offers no usable version of {_name_of(request)}"
@@ -250,6 +261,17 @@ class Client(AIOKafkaClient):
                 self._conns[key] = link
             return link
 
+    async def coordinator_lookup(self, coordinator_type: int, coordinator_key: str) -> int:
+        """aiokafka repeats this for as long as the error is retriable, and tells no one."""
+        request = FindCoordinatorRequest(coordinator_key, coordinator_type)
+        response = await self.send(self.get_random_node(), request)
+        if response.error_code == Code.GROUP_AUTHORIZATION_FAILED:
+            raise errors.GroupAuthorizationFailedError
+        self.group_errors.note(coordinator_key, _name_of(request), response.error_code)
+        if response.error_code:
+            raise BrokerError(response.error_code)
+        return int(response.coordinator_id)
+
     async def _get_conn(self, node_id: int, *, group: Hashable, no_hint: bool = False) -> Any:
         try:
             return await self.link(node_id, group)
@@ -263,20 +285,35 @@ class Client(AIOKafkaClient):
         self.warn(event, (host, port), broker=f"{host}:{port}", cause=self.failure)
         return errors.KafkaConnectionError(self.failure)
 
+    async def _follow_cluster(self) -> None:
+        tasks = [*map(asyncio.create_task, (self._md_synchronizer(), self._compare_sources()))]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
     async def _metadata_update(self, cluster_metadata: Any, topics: Any) -> bool:
-        """Stays with one broker while it answers: two may disagree for a moment."""
-        sources = [(broker.host, broker.port) for broker in self.cluster.brokers()]
-        sources += [(host, port) for host, port, _ in self.hosts]
-        for source in sorted(dict.fromkeys(sources), key=lambda at: at != self._metadata_source):
-            try:
-                view = await self.send(source, Metadata(), group="metadata")
-            except errors.KafkaError:
-                continue
-            if view.brokers:
-                self._metadata_source = source
-                self._adopt(view)
-                return True
-        return False
+        bootstrap = [(host, port) for host, port, _ in self.hosts]
+        if (view := await self._sources.newest(self._view, bootstrap)) is not None:
+            self._adopt(view)
+        return view is not None
+
+    async def _compare_sources(self) -> None:
+        while True:
+            await asyncio.sleep(2 * METADATA_INTERVAL_SECONDS)
+            if await self._sources.compare(self._view):
+                self.force_metadata_update()
+
+    async def _view_of(self, source: Address, group: str) -> View | None:
+        try:
+            view: View = await self.send(source, Metadata(), group=group)
+        except errors.KafkaError:
+            return None
+        if not view.brokers:
+            self.failure = "{}:{} lists no broker".format(*source)
+            return None
+        return view
 
     def _adopt(self, view: View) -> None:
         self._controller_id, self.metadata_at = view.controller_id, time.monotonic()
@@ -372,6 +409,8 @@ class Coordinator(GroupCoordinator):
         except errors.KafkaError:
             self.coordinator_dead()
             raise
+        if waits_for_others or isinstance(request, HeartbeatRequest):
+            self._client.group_errors.note(self.group_id, _name_of(request), response.error_code)
         if isinstance(request, HeartbeatRequest | SyncGroupRequest) and not response.error_code:
             self.lease_until = sent_at + self._session_seconds * 0.9
             self._on_lease()

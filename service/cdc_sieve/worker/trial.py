@@ -5,6 +5,7 @@ from collections import Counter
 from cdc_sieve.events.record import Record
 from cdc_sieve.kafka.history import Partition
 from cdc_sieve.kafka.sampling import SamplingError, sampler
+from cdc_sieve.kafka.seams import Warn
 from cdc_sieve.kafka.security import Connection
 from cdc_sieve.sieve.decisions import Halt
 from cdc_sieve.sieve.sifting import Carry, Sieve
@@ -28,9 +29,9 @@ class Trial:
         self.first_halts: dict[tuple[str, str], tuple[int, Halt]] = {}
         self.halt_counts: Counter[tuple[str, str]] = Counter()
 
-    async def run(self, connection: Connection) -> None:
+    async def run(self, connection: Connection, warn: Warn) -> None:
         """Raises SamplingError if the cluster cannot be reached."""
-        async with sampler(connection) as cluster:
+        async with sampler(connection, warn) as cluster:
             self.topics = cluster.topics
             self.sampled = dict.fromkeys(filter(self.sieve.rules.reads, self.topics), 0)
             partitions = [
