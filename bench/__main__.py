@@ -8,12 +8,14 @@ import signal
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import SkipTest
 
-from bench import bounds, latency, profiling, race, replicas, wide
+from bench import bounds, compare, latency, profiling, race, replicas, wide
 from bench.broker import Broker
-from bench.contenders import CACHE, CONTENDERS, installed_sieve
+from bench.contenders import CONTENDERS
+from bench.environments import CACHE, commit_of, installed_sieve
 from bench.jobs import BOUNDS, RACE, WIDE
 from bench.report import render
 from bench.results import Results, Row
@@ -27,6 +29,7 @@ SECTIONS = {
     "replicas": (replicas.measure, RACE),
     "wide": (wide.measure, WIDE),
     "bounds": (bounds.measure, BOUNDS),
+    "compare": (compare.measure, compare.JOBS),
 }
 # The race's largest backlog and its output, with room to spare.
 _MEMORY_FOR_TOPICS = 16 << 30
@@ -39,10 +42,15 @@ def _parse() -> Namespace:
     add("--jobs", nargs="+", metavar="JOB", help=", ".join(RACE | WIDE | BOUNDS))
     add("--contenders", nargs="+", choices=CONTENDERS, metavar="NAME", help=", ".join(CONTENDERS))
     add("--through", nargs="+", choices=["run", "apply"], default=["run", "apply"], help="in wide")
-    add("--scale", type=float, default=1, help="multiplies the size of every run")
+    add("--against", metavar="REVISION", help="in compare: what the checkout races")
+    add("--scale", type=float, help=f"multiplies every run's size (1; compare: {compare.SCALE})")
     add("--events", type=int, help="the size of every run, rounded to whole passes")
     add("--laps", type=int, default=3, help="timed parts of a run (3)")
-    add("--runs", type=int, default=1, help="processes for each figure, whose laps are pooled (1)")
+    add(
+        "--runs",
+        type=int,
+        help=f"processes whose laps make a figure (1; compare: {compare.ROUNDS})",
+    )
     add("--checkout", action="store_true", help="run the sources as they are, not a wheel")
     add("--attach", metavar="COMMAND", help="a profiler for the laps: 'perf record -g -p {pid}'")
     add("--directory", type=Path, help="for the broker's data (/dev/shm, given the memory)")
@@ -50,7 +58,8 @@ def _parse() -> Namespace:
     options = parser.parse_args()
 
     if options.sections in ([], ["all"]):
-        options.sections = [*SECTIONS, "render"]
+        options.sections = [*(name for name in SECTIONS if name != "compare"), "render"]
+    _complete_comparison(parser, options)
     for section in options.sections:
         if section != "render" and section not in SECTIONS:
             parser.error(f"no section is named {section}")
@@ -65,18 +74,38 @@ def _parse() -> Namespace:
     return options
 
 
+def _complete_comparison(parser: ArgumentParser, options: Namespace) -> None:
+    """`compare` has defaults of its own, so it runs alone."""
+    comparing = "compare" in options.sections
+    if comparing != bool(options.against):
+        parser.error("compare and --against go together")
+    if comparing and (options.checkout or options.contenders or len(options.sections) > 1):
+        parser.error("compare takes no other section, --contenders or --checkout")
+    if options.scale is None:
+        options.scale = compare.SCALE if comparing else 1
+    if options.runs is None:
+        options.runs = compare.ROUNDS if comparing else 1
+    try:
+        options.against = options.against and commit_of(options.against)
+    except RuntimeError:
+        parser.error(f"git knows no commit {options.against}")
+
+
 def _conditions(options: Namespace) -> Row:
     """Builds what the runs need, while both cores are free, and describes it."""
     kafka_jars()
+    java_version = run([require("java"), "--version"]).split()[1]
     build = "uncompiled checkout"
     if not options.checkout:
-        compiled = any(installed_sieve().glob("lib/*/site-packages/cdc_sieve/**/*.so"))
+        with ThreadPoolExecutor() as pool:
+            built = list(pool.map(installed_sieve, {None, options.against}))
+        compiled = all(any(each.glob("lib/*/site-packages/cdc_sieve/**/*.so")) for each in built)
         build = "wheel, compiled with mypyc" if compiled else "wheel"
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return {
         "machine": f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores",
         "python": platform.python_version(),
-        "java": run([require("java"), "--version"]).split()[1],
+        "java": java_version,
         "build": build,
         "full_size": options.scale >= 1 and not options.events and not options.attach,
     }

@@ -1,17 +1,13 @@
 """Who takes part, and how each is built and started."""
 
-import hashlib
-import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
 from bench.checking import Fidelity
-from tests.recorded import ROOT
+from bench.environments import CACHE, digest, stock_faust
 from tests.servers.jvm import (
     FLINK_VERSION,
     JAVA_VERSION,
@@ -23,8 +19,6 @@ from tests.servers.jvm import (
     require_version,
 )
 from tests.servers.processes import run
-
-CACHE = ROOT / ".cache" / "bench"
 
 _FLINK = [
     *(
@@ -52,42 +46,12 @@ _JVM_FLAGS = (
 )
 
 
-def _digest(files: list[Path]) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
-
-
-@cache
-def installed_sieve() -> Path:
-    """The environment that holds a wheel of the checkout, built again when a source changes."""
-    # The peers in Python run on this interpreter, so an environment made from another will not do.
-    environment = CACHE / f"venv-{hashlib.sha256(sys.version.encode()).hexdigest()[:12]}"
-    stamp = environment / "sources"
-    ignored = shutil.ignore_patterns("__pycache__", "*.egg-info", "*.so")
-    # Built from a copy, so that no compiled module is left in the checkout.
-    with tempfile.TemporaryDirectory() as name:
-        copy = Path(name)
-        shutil.copytree(ROOT / "service", copy / "service", ignore=ignored)
-        for file in filter(Path.is_file, ROOT.glob("[!.]*")):
-            shutil.copy(file, copy)
-        sources = (file for file in copy.rglob("*") if file.is_file() and file.suffix != ".md")
-        digest = _digest(sorted(sources))
-        if not stamp.exists() or stamp.read_text() != digest:
-            print("Building and installing the wheel", file=sys.stderr)
-            if not environment.exists():
-                run([sys.executable, "-m", "venv", environment])
-            install = [environment / "bin" / "pip", "install", "--quiet", copy]
-            # A failure to compile must not pass for a slow product.
-            run(install, timeout=1200, env={"CDC_SIEVE_COMPILE": "1", **os.environ})
-            stamp.write_text(digest)
-    return environment
-
-
 @cache
 def _java_peer(main: str, *arguments: str) -> list[str]:
     flink = main == "FlinkPeer"
     libraries = jars(*(_FLINK if flink else _STREAMS), SLF4J_SIMPLE)
     sources = Path(__file__).parent / "peers"
-    classes = CACHE / f"{main}-{_digest(sorted(sources.glob('*.java')))}"
+    classes = CACHE / f"{main}-{digest(sorted(sources.glob('*.java')))}"
     if not (classes / f"{main}.class").exists():
         options = ["-proc:none", "-cp", classpath(libraries), "-sourcepath", sources, "-d", classes]
         run([require_version("javac", JAVA_VERSION), *options, sources / f"{main}.java"])
@@ -95,15 +59,20 @@ def _java_peer(main: str, *arguments: str) -> list[str]:
     return java([classes, libraries], main, *arguments, heap="1g", flags=flags)
 
 
-def _python_peer(module: str) -> list[str]:
-    return [sys.executable, "-m", f"bench.peers.{module}"]
+def _confluent_peer() -> list[str]:
+    return [sys.executable, "-m", "bench.peers.confluent_loop"]
+
+
+def _faust_peer() -> list[str]:
+    return [str(stock_faust() / "bin" / "python"), "-m", "bench.peers.faust_agent"]
 
 
 @dataclass(frozen=True)
 class Contender:
     """A peer has a `command`, and its own sizes of run: without schema, and with.
 
-    `warm_up` is the share of a run that comes before the timed laps.
+    `warm_up` is the share of a run that comes before the timed laps. With a `commit`, it is
+    cdc-sieve as it was then.
     """
 
     title: str
@@ -111,6 +80,7 @@ class Contender:
     events: tuple[int, int] | None = None
     warm_up: float = 0.2
     fidelity: Fidelity = Fidelity.RECORDS
+    commit: str | None = None
 
 
 CONTENDERS = {
@@ -141,9 +111,7 @@ CONTENDERS = {
         _JVM_WARM_UP,
         Fidelity.VALUES,
     ),
-    "confluent": Contender(
-        "confluent-kafka loop", partial(_python_peer, "confluent_loop"), (1_000_000, 400_000)
-    ),
-    "faust": Contender("Stock Faust agent", partial(_python_peer, "faust_agent"), (33_000, 33_000)),
+    "confluent": Contender("confluent-kafka loop", _confluent_peer, (1_000_000, 400_000)),
+    "faust": Contender("Stock Faust agent", _faust_peer, (33_000, 33_000)),
     "cdc-sieve-again": Contender("cdc-sieve, again"),
 }

@@ -225,5 +225,14 @@ BOUNDS = {
         stream=streams.one_hot_topic_of_500,
         events=2_000_000,
     ),
+    # Every row passes the filter, so the masks alone say what is written. Each quarter of the run
+    # is one pass over the tables.
+    "20000-tables": Job(
+        "20,000 tables, `where` and masks",
+        streams.twenty_thousand_tables,
+        160_000,
+        _WHERE_PLAIN | _MASKS,
+        expected.masked,
+    ),
     "tenfold": replace(_SKIP, title="Ten times the race's backlog", events=10 * _SKIP.events),
 }

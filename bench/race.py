@@ -15,21 +15,31 @@ _UNTUNED = ("streams", "flink", "faust")
 
 
 def measure(options: Namespace, broker: Broker, results: Results) -> None:
-    contenders = options.contenders or list(CONTENDERS)
-    names = sorted(options.jobs or RACE, key=lambda name: RACE[name].peer_task[1])
+    contenders = {name: CONTENDERS[name] for name in options.contenders or CONTENDERS}
+    measure_in_turns(options, broker, results, options.jobs or list(RACE), contenders)
+
+
+def measure_in_turns(
+    options: Namespace,
+    broker: Broker,
+    results: Results,
+    names: list[str],
+    contenders: dict[str, Contender],
+) -> None:
+    names = sorted(names, key=lambda name: RACE[name].peer_task[1])
     # Jobs on one stream share a backlog, which is as long as the longest run needs.
     for _, group in groupby(names, key=lambda name: RACE[name].stream):
         jobs = {name: RACE[name] for name in group}
         with Backlog(broker, next(iter(jobs.values()))).created() as backlog:
             passes = {
-                (name, contender): backlog.passes_for(_events(options, job, CONTENDERS[contender]))
+                (name, contender): backlog.passes_for(_events(options, job, contenders[contender]))
                 for name, job in jobs.items()
                 for contender in contenders
             }
             backlog.load(max(passes.values()))
             races = {
                 (name, contender): partial(
-                    _race, options, backlog, jobs[name], size, CONTENDERS[contender]
+                    _race, options, backlog, jobs[name], size, contenders[contender]
                 )
                 for (name, contender), size in passes.items()
             }

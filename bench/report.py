@@ -30,7 +30,7 @@ def render(directory: Path, page: Path = PAGE) -> None:
     sections = {name: read_section(directory, name) for name in names}
     race, profile, latency, replicas, wide, bounds = sections.values()
     blocks = {
-        "conditions": _conditions(sections.values()),
+        "conditions": conditions(sections.values()),
         "goals": _goals(race, latency),
         "per-cpu-second": _race(race, "per_cpu_second", _rate),
         "per-second": _race(race, "per_second", _rate),
@@ -84,7 +84,7 @@ def _measured(section: Section, job: str) -> dict[str, Row]:
     return {name: row for name, row in section.get(job, {}).items() if "error" not in row}
 
 
-def _conditions(sections: Iterable[Section]) -> str:
+def conditions(sections: Iterable[Section]) -> str:
     sentence = "Measured on {machine}; Python {python}, Java {java}; cdc-sieve as {build}."
     rows = (row for section in sections for job in section.values() for row in job.values())
     return "\n".join(sorted({sentence.format(**row["conditions"]) for row in rows}))

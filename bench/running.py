@@ -15,7 +15,8 @@ from typing import NamedTuple
 from bench import usage
 from bench.broker import Backlog
 from bench.checking import Checker, TopicPartition
-from bench.contenders import CONTENDERS, Contender, installed_sieve
+from bench.contenders import CONTENDERS, Contender
+from bench.environments import installed_sieve
 from bench.expected import MASK_KEY
 from bench.results import Row
 from tests.recorded import ROOT
@@ -29,8 +30,10 @@ _LONGEST_SILENCE_SECONDS = 120
 _LAPS_END = 0.97
 
 
-def sieve_command(options: Namespace) -> list[str]:
-    return list(CDC_SIEVE) if options.checkout else [str(installed_sieve() / "bin" / "cdc-sieve")]
+def sieve_command(options: Namespace, commit: str | None = None) -> list[str]:
+    if options.checkout:
+        return list(CDC_SIEVE)
+    return [str(installed_sieve(commit) / "bin" / "cdc-sieve")]
 
 
 class Sample(NamedTuple):
@@ -97,9 +100,10 @@ class Run:
         bootstrap, core = self.broker.bootstrap, self.options.contender_core
         if self.contender.command is None:
             rules = self.job.rules(self.backlog.prefix, self.prefix)
-            env = SIEVE_ENVIRONMENT | {"SIEVE_COMPRESSION": self.job.codec}
-            command = sieve_command(self.options)
-            return Service(bootstrap, directory, rules, env, self.group, command, core)
+            command = sieve_command(self.options, self.contender.commit)
+            return Service(
+                bootstrap, directory, rules, SIEVE_ENVIRONMENT, self.group, command, core
+            )
         source, (output,) = self.backlog.prefix + self.backlog.stream[0].topic, self.checker.topics
         arguments = [bootstrap, self.group, source, output, *self.job.peer_task]
         env = os.environ | {

@@ -106,6 +106,27 @@ def three_hundred_tables() -> Stream:
     return _reshaped(with_schema(), rename)
 
 
+def twenty_thousand_tables() -> Stream:
+    """A create and an update of a large, paid order in each, over four topics."""
+    first = next(entry for entry in plain() if entry.value)
+    root, stream = json.loads(first.value), []
+    for op in "cu":
+        for number in range(20_000):
+            row = root["after"] | {"id": number, "status": "PAID", "total": "Aknw"}
+            source = root["source"] | {"table": f"table_{number}"}
+            images = {
+                "before": row | {"gift": not row["gift"]} if op == "u" else None,
+                "after": row,
+            }
+            value, key = (
+                encode(root | images | {"source": source, "op": op}),
+                encode({"id": number}),
+            )
+            topic = f"routed.part{number % 4}"
+            stream.append(Entry(topic, java_partition(key), key, value, first.headers))
+    return stream
+
+
 def few_snapshot_rows() -> Stream:
     """About one record in a hundred is a snapshot row."""
 

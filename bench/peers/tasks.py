@@ -7,12 +7,11 @@ from base64 import b64decode
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 Task = Callable[[bytes | None], Sequence[bytes | None]]
-Payload = TypeVar("Payload")
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 encode = msgspec.json.Encoder(decimal_format="number").encode
