@@ -9,10 +9,9 @@ import pytest
 
 from tests.formats.outputs import values_by_table
 from tests.recorded import ROOT, capture, database_answers
-from tests.servers.jvm import SLF4J_SIMPLE, jars, java
+from tests.servers.jvm import FLINK_VERSION, SLF4J_SIMPLE, jars, java
 from tests.servers.processes import run
 
-FLINK_VERSION = "2.2.0"
 FLINK_PARTS = "clients json table-planner-loader table-runtime table-api-java connector-files"
 
 # Flink's DATE, TIME and TIMESTAMP have no infinity and no 24:00:00, and its TIME no microseconds,
