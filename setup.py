@@ -20,7 +20,7 @@ PER_RECORD = [
     "kafka: delivery fetching lanes longs packing partitioning producing queues unpacking wire",
     "sieve: combinations decisions plan route sifting table topic verdicts",
     "sieve: filtering hiding skipping styling writing",
-    "sql: comparison expressions logic",
+    "sql: comparison expressions limits logic",
     "worker: ages sifter",
 ]
 CHOICE = os.environ.get("CDC_SIEVE_COMPILE")

@@ -217,7 +217,7 @@ def test_a_failure_does_not_quote_the_row(where):
     ids=lambda item: str(item)[:30],
 )
 def test_a_result_that_would_explode_is_an_error(where, value):
-    with pytest.raises(RecordError, match=r"longer than|out of range"):
+    with pytest.raises(RecordError, match=r"over 32 MiB|out of range"):
         evaluate(where, {"x": value})
 
 

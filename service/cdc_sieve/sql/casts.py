@@ -30,13 +30,19 @@ _TRUTHS: Final = {
     **dict.fromkeys(("f", "false", "n", "no", "0"), False),
 }
 _LONE_DIGIT: Final = re.compile(r"(?<![\d.])\d(?!\d)")
+_MOST_FIELDS: Final = 10
 _DATE_ALONE: Final = re.compile(r"([+-]?\d{4,9}-\d\d)(-\d\d)?")
 _SQL_TIMESTAMP: Final = re.compile(r"[-\d]+( [\d:.]+)?")
 
 
+def _two_digit_fields(text: str) -> str:
+    text = text.strip()
+    return _LONE_DIGIT.sub(r"0\g<0>", text, count=_MOST_FIELDS)
+
+
 def timestamp_from_text(text: str) -> Timestamp:
     """Flink also takes a date or a month alone, and fields of one digit."""
-    text = _LONE_DIGIT.sub(r"0\g<0>", text.strip())
+    text = _two_digit_fields(text)
     if date := _DATE_ALONE.fullmatch(text):
         text = f"{date[1]}{date[2] or '-01'} 00:00:00"
     return Timestamp(parse_timestamp(text))
@@ -101,9 +107,7 @@ def _to_temporal(source: Kind, target: ColumnType) -> Convert | None:
     """Digits past the target's precision are cut off."""
     step = 10 ** (9 - (9 if target.precision is None else target.precision))
     if target.kind is Kind.TIME and source is Kind.STRING:
-        return lambda text: Time(
-            parse_time(_LONE_DIGIT.sub(r"0\g<0>", text.strip())) // step * step
-        )
+        return lambda text: Time(parse_time(_two_digit_fields(text)) // step * step)
     if target.kind is Kind.TIME and source is Kind.TIME:
         return lambda nanos: Time(nanos // step * step)
     if Kind.DATE in (source, target.kind) and Kind.TIME in (source, target.kind):

@@ -12,6 +12,7 @@ from cdc_sieve.sql import arithmetic, calendar, casts, comparison, containers, l
 from cdc_sieve.sql.errors import suggestion
 from cdc_sieve.sql.expressions import Expression, Operation, apply, constant, evaluated_once
 from cdc_sieve.sql.functions import calls, documents, text
+from cdc_sieve.sql.metering import Meter
 from cdc_sieve.sql.syntax import Node, unquoted
 from cdc_sieve.sql.types import STRING
 
@@ -30,6 +31,7 @@ class Compiler:
     ) -> None:
         self._read_column = read_column
         self._deciding: set[int] = set()
+        self._meter = Meter(lambda node: self._rules[node.kind](node))
         self._calls = calls.Calls(self.compile, functions)
         self._rules: dict[str, Callable[[Node], Expression]] = {
             "any_of": self._any_of,
@@ -59,10 +61,10 @@ class Compiler:
 
     def predicate(self, root: Node) -> Expression:
         self._deciding = set(map(id, _deciding(root)))
-        return logic.condition(self.compile(root))
+        return self._meter.predicate(root)
 
     def compile(self, node: Node) -> Expression:
-        return self._rules[node.kind](node)
+        return self._meter.compile(node)
 
     def _all(self, nodes: Sequence[Node]) -> list[Expression]:
         return [self.compile(node) for node in nodes]
@@ -92,7 +94,7 @@ class Compiler:
         return self._compare(node, _symbol(node), *node.parts)
 
     def _compare(self, node: Node, symbol: str, left: Node, right: Node) -> Expression:
-        lefts, rights = _members(left), _members(right)
+        lefts, rights = left.members, right.members
         if len(lefts) == 1 or len(rights) == 1:
             return comparison.compare(node, symbol, self.compile(left), self.compile(right))
         return comparison.compare_rows(node, symbol, self._all(lefts), self._all(rights))
@@ -118,12 +120,12 @@ class Compiler:
 
     def _in_list(self, node: Node) -> Expression:
         operand, *options = node.parts
-        if len(_members(operand)) == 1:
+        if len(operand.members) == 1:
             among = comparison.is_among(node, self.compile(operand), self._all(options))
             return _negated(among, node)
-        lefts = self._all(_members(operand))
+        lefts = self._all(operand.members)
         tests = [
-            comparison.compare_rows(one, "=", lefts, self._all(_members(one))) for one in options
+            comparison.compare_rows(one, "=", lefts, self._all(one.members)) for one in options
         ]
         return _negated(logic.any_of(node, tests), node)
 
@@ -141,7 +143,7 @@ class Compiler:
         return apply(node, partial(calendar.add_interval, unit), (amount, moment))
 
     def _period(self, node: Node) -> list[Expression]:
-        if len(_members(node)) != 2:
+        if len(node.members) != 2:
             raise node.error("expected (start, end) or (start, interval)")
         start, end = self.compile(node.parts[0]), node.parts[1]
         return [
@@ -257,11 +259,6 @@ def _column_against_literal(symbol: str, node: Node) -> str | None:
     column, value = node.parts
     unsigned = value.parts[0] if value.kind == "signed" else value
     return column.text if (column.kind, unsigned.kind) == ("column", "literal") else None
-
-
-def _members(node: Node) -> Sequence[Node]:
-    is_row = node.kind == "row" or (node.kind == "call" and node.keywords[0] == "ROW")
-    return node.parts if is_row and len(node.parts) > 1 else [node]
 
 
 def _is_interval(node: Node) -> bool:

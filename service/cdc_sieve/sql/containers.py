@@ -9,6 +9,7 @@ from cdc_sieve.sql import logic
 from cdc_sieve.sql.comparison import comparer
 from cdc_sieve.sql.errors import WrongTypeError, suggestion
 from cdc_sieve.sql.expressions import Expression, Operation, apply
+from cdc_sieve.sql.limits import paced
 from cdc_sieve.sql.syntax import Node
 from cdc_sieve.sql.types import CONTAINERS, INTEGERS, array_of, element_of, require
 
@@ -30,7 +31,7 @@ def map_from_arrays(keys: ColumnType, values: ColumnType) -> Operation:
     def build(names: list[Any], members: list[Any]) -> dict[Any, Any]:
         if any(isinstance(name, list | dict) for name in names):
             raise WrongTypeError("the key of a map cannot be an array, a map or a row")
-        return dict(zip(names, members, strict=True))
+        return dict(paced(zip(names, members, strict=True)))
 
     return Operation(ColumnType(Kind.MAP, key=element_of(keys), element=element_of(values)), build)
 

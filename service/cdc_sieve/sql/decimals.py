@@ -53,6 +53,8 @@ def divide(dividend: Decimal | int, divisor: Decimal | int) -> Decimal:
     longest = max(len(Decimal(number).as_tuple().digits) for number in (dividend, divisor))
     if longest <= FLINK_DECIMAL_DIGITS:
         return _FLINK.divide(dividend, divisor)
+    if longest > MAX_RESULT_DIGITS:
+        raise OverflowError
     return _context(longest + FLINK_DECIMAL_DIGITS).divide(dividend, divisor)
 
 

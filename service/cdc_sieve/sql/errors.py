@@ -24,6 +24,10 @@ class BadValueError(Exception):
     """An operation has no result for its operands' values."""
 
 
+class LimitError(Exception):
+    """An operation would take too much time or memory. TRY_CAST and ON ERROR do not hide it."""
+
+
 class UndecidedError(RecordError):
     """A value that is needed is Debezium's placeholder. AND and OR may still decide without it."""
 

@@ -12,7 +12,8 @@ from typing import Any, Final
 from cdc_sieve.events.columns.reading import UnavailableValueError
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.errors import FieldError, RecordError
-from cdc_sieve.sql.errors import BadValueError, UndecidedError, WrongTypeError
+from cdc_sieve.sql.errors import BadValueError, LimitError, UndecidedError, WrongTypeError
+from cdc_sieve.sql.limits import current_budget, new_budget
 from cdc_sieve.sql.syntax import Node, excerpt
 from cdc_sieve.sql.types import TYPE_OF_CLASS
 
@@ -21,7 +22,9 @@ Convert = Callable[[Any], Any]
 Compute = Callable[..., Any]
 
 VALUE_FAILURES: Final = (BadValueError, FieldError, ArithmeticError, ValueError, RecursionError)
-_FAILURES: Final = (WrongTypeError, *VALUE_FAILURES)
+_FAILURES: Final = (WrongTypeError, LimitError, *VALUE_FAILURES)
+# The mixes of classes double with each untyped operand that may be null.
+_MAX_KERNELS: Final = 1024
 
 
 def unchanged(value: Any) -> Any:
@@ -136,6 +139,8 @@ class Kernels:
         classes = tuple(map(type, values))
         kernel = self._by_classes.get(classes)
         if kernel is None:
+            if len(self._by_classes) >= _MAX_KERNELS:
+                self._by_classes.clear()
             kernel = self._by_classes[classes] = self.for_values(*values)
         return kernel(*values)
 
@@ -209,6 +214,45 @@ def _run_many(
             return compute(*values)
         except _FAILURES as error:
             raise _failure(node, error) from None
+
+    return run
+
+
+def metered(node: Node, inner: Callable[[Row], Any]) -> Callable[[Row], Any]:
+    """Counts the result against the row's budget, in place of all that went into it."""
+
+    def run(row: Row) -> Any:
+        budget = current_budget()
+        held = budget.held
+        value = inner(row)
+        budget.held = held
+        try:
+            budget.hold_value(value)
+            budget.check_time()
+        except _FAILURES as error:
+            raise _failure(node, error) from None
+        return value
+
+    return run
+
+
+def releasing(inner: Callable[[Row], Any]) -> Callable[[Row], Any]:
+    """For a result of no size, such as a comparison's."""
+
+    def run(row: Row) -> Any:
+        budget = current_budget()
+        held = budget.held
+        value = inner(row)
+        budget.held = held
+        return value
+
+    return run
+
+
+def with_budget(inner: Callable[[Row], Any]) -> Callable[[Row], Any]:
+    def run(row: Row) -> Any:
+        new_budget()
+        return inner(row)
 
     return run
 

@@ -1,7 +1,7 @@
 """Values as text, the way Flink's CAST to STRING writes them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any, Final
 
@@ -10,16 +10,16 @@ from cdc_sieve.events.columns.scalars import nearest_float32
 from cdc_sieve.events.columns.temporal import date_text, time_text, timestamp_text
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.columns.values import INFINITY
-from cdc_sieve.sql.errors import BadValueError
+from cdc_sieve.sql.limits import hold, hold_text
 from cdc_sieve.sql.types import TYPE_OF_CLASS, element_of
 
-# No function makes text longer than this out of shorter text.
-MAX_TEXT_LENGTH: Final = 2**25
 
-
-def check_length(length: int) -> None:
-    if length > MAX_TEXT_LENGTH:
-        raise BadValueError(f"the result would be longer than {MAX_TEXT_LENGTH:,} characters")
+def joined(separator: str, parts: Iterable[str]) -> str:
+    kept = []
+    for part in parts:
+        hold_text(len(part) + len(separator), part, separator)
+        kept.append(part)
+    return separator.join(kept)
 
 
 def shortest_decimal(number: float, kind: Kind = Kind.DOUBLE) -> Decimal:
@@ -43,7 +43,7 @@ def _java_float(number: float, kind: Kind) -> str:
 
 
 def _decimal(number: Decimal) -> str:
-    check_length(abs(number.adjusted()))
+    hold(abs(number.adjusted()))
     return plain_text(number or number.copy_abs())
 
 
@@ -59,11 +59,11 @@ def _timestamp(nanos: int, type_: ColumnType) -> str:
 def _map(entries: dict[Any, Any], type_: ColumnType) -> str:
     key, element = type_.key or element_of(type_), element_of(type_)
     pairs = (f"{as_text(name, key)}={as_text(value, element)}" for name, value in entries.items())
-    return f"{{{', '.join(pairs)}}}"
+    return f"{{{joined(', ', pairs)}}}"
 
 
 def _array(values: list[Any], type_: ColumnType) -> str:
-    return f"[{', '.join(as_text(value, element_of(type_)) for value in values)}]"
+    return f"[{joined(', ', (as_text(value, element_of(type_)) for value in values))}]"
 
 
 def _row(values: dict[str, Any], type_: ColumnType) -> str:

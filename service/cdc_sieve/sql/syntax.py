@@ -24,6 +24,12 @@ class Node:
     def keywords(self) -> list[str]:
         return [" ".join(word.upper().split()) for word in self.words]
 
+    @property
+    def members(self) -> tuple[Node, ...]:
+        """Those of a row such as `(a, b)`, or else the node alone."""
+        is_row = self.kind == "row" or (self.kind == "call" and self.keywords[0] == "ROW")
+        return self.parts if is_row and len(self.parts) > 1 else (self,)
+
     def error(self, message: str) -> SqlError:
         return SqlError(message, self.start, self.end)
 

@@ -12,8 +12,8 @@ from cdc_sieve.sql.errors import BadValueError
 from cdc_sieve.sql.expressions import Compute, Operation, Resolver
 from cdc_sieve.sql.functions.conditionals import extreme_of
 from cdc_sieve.sql.functions.signatures import plain, special, typed
-from cdc_sieve.sql.functions.text import joined
-from cdc_sieve.sql.rendering import as_text
+from cdc_sieve.sql.limits import ELEMENT_BYTES, current_budget, growing, hold, paced
+from cdc_sieve.sql.rendering import as_text, joined
 from cdc_sieve.sql.types import BOOLEAN, INT, STRING, array_of, common_type, element_of, require
 
 Array = list[Any]
@@ -55,12 +55,18 @@ def _identity(value: Any) -> Hashable:
 
 
 def _distinct(values: Iterable[Any]) -> Array:
-    return list({_identity(value): value for value in values}.values())
+    # Numbers can be chosen to share a hash, which makes a set of them slow to fill.
+    return list({_identity(value): value for value in paced(values)}.values())
 
 
 def _difference(values: Array, others: Array) -> Array:
-    unwanted = set(map(_identity, others))
-    return _distinct(value for value in values if _identity(value) not in unwanted)
+    unwanted = set(map(_identity, paced(others)))
+    return _distinct(value for value in paced(values) if _identity(value) not in unwanted)
+
+
+def _concat(*arrays: Array) -> Array:
+    hold(sum(map(len, arrays)) * ELEMENT_BYTES)
+    return [value for values in arrays for value in values]
 
 
 def _alike(compute: Compute) -> Resolver:
@@ -104,7 +110,11 @@ def _sorting(array: ColumnType, *flags: ColumnType) -> Operation:
     for flag in flags:
         require(flag, [Kind.BOOLEAN], "TRUE or FALSE")
     is_less = comparer("<", element_of(array), element_of(array))
-    order = cmp_to_key(lambda a, b: -1 if is_less(a, b) else 0)
+
+    @cmp_to_key
+    def order(one: Any, other: Any) -> int:
+        current_budget().check_time()
+        return -1 if is_less(one, other) else 0
 
     def sort(values: Array, ascends: bool = True, nulls_first: bool | None = None) -> Array:
         present = sorted((one for one in values if one is not None), key=order, reverse=not ascends)
@@ -118,16 +128,18 @@ def _sorting(array: ColumnType, *flags: ColumnType) -> Operation:
 def _joining(array: ColumnType, *_: ColumnType) -> Operation:
     def join(values: Array, separator: str, for_null: str | None = None) -> str:
         texts = (for_null if one is None else as_text(one, element_of(array)) for one in values)
-        return joined(separator, [text for text in texts if text is not None])
+        return joined(separator, (text for text in texts if text is not None))
 
     return Operation(STRING, join)
 
 
 def _entries(map_: ColumnType) -> Operation:
     entry = ColumnType(Kind.ROW, fields=(("key", map_.key or UNTYPED), ("value", element_of(map_))))
-    return Operation(
-        array_of(entry), lambda entries: [{"key": k, "value": v} for k, v in entries.items()]
-    )
+    return Operation(array_of(entry), growing(3 * ELEMENT_BYTES, _as_rows))
+
+
+def _as_rows(entries: dict[Any, Any]) -> Array:
+    return [{"key": key, "value": value} for key, value in entries.items()]
 
 
 FUNCTIONS: Final = (
@@ -171,7 +183,7 @@ FUNCTIONS: Final = (
     ),
     typed(
         "ARRAY_CONCAT(array, ...)",
-        _alike(lambda *arrays: [value for values in arrays for value in values]),
+        _alike(_concat),
         "One after the other",
     ),
     typed(
@@ -209,7 +221,7 @@ FUNCTIONS: Final = (
     typed("MAP_ENTRIES(map)", _entries, "An array of rows of `key` and `value`"),
     typed(
         "MAP_UNION(map, ...)",
-        _alike(lambda *maps: {key: value for map_ in maps for key, value in map_.items()}),
+        _alike(lambda *maps: {key: value for map_ in maps for key, value in paced(map_.items())}),
         "All entries; the later map wins",
     ),
     typed("MAP_FROM_ARRAYS(array, array)", containers.map_from_arrays, "From keys and values"),

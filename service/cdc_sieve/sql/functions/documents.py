@@ -14,6 +14,7 @@ from cdc_sieve.sql.errors import BadValueError, WrongTypeError
 from cdc_sieve.sql.expressions import VALUE_FAILURES, Expression, Operation, apply
 from cdc_sieve.sql.functions.json_paths import JsonPath, json_path
 from cdc_sieve.sql.functions.signatures import plain, special
+from cdc_sieve.sql.limits import ELEMENT_BYTES, growing, hold
 from cdc_sieve.sql.syntax import Node
 from cdc_sieve.sql.types import BOOLEAN, STRING, require
 
@@ -36,8 +37,11 @@ _NOT_JSON: Final = object()
 
 
 def _document(value: Json) -> Json:
+    if not isinstance(value, str):
+        return value
+    hold(sum(map(value.count, ",[{")) * ELEMENT_BYTES)
     try:
-        return value_of(value.encode()) if isinstance(value, str) else value
+        return value_of(value.encode())
     except UnreadableRecordError:
         return _NOT_JSON
 
@@ -157,6 +161,11 @@ FUNCTIONS: Final = (
     special("JSON_EXISTS(json, path)", _exists, "Whether the path finds a value"),
     special("JSON_VALUE(json, path)", _value, "The scalar at the path, as text"),
     special("JSON_QUERY(json, path)", _fragment, "The object or array at the path, as JSON text"),
-    plain("JSON_QUOTE(text)", STRING, lambda text: encode(text).decode(), "As a JSON string"),
+    plain(
+        "JSON_QUOTE(text)",
+        STRING,
+        growing(6, lambda text: encode(text).decode()),
+        "As a JSON string",
+    ),
     plain("JSON_UNQUOTE(text)", STRING, _unquote, "What a JSON string spells; other text as it is"),
 )

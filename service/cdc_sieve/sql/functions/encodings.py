@@ -11,6 +11,7 @@ from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.sql.errors import BadValueError
 from cdc_sieve.sql.expressions import Operation
 from cdc_sieve.sql.functions.signatures import plain, typed
+from cdc_sieve.sql.limits import growing
 from cdc_sieve.sql.types import BYTES, INT, INTEGERS, STRING, require
 
 _CHARSETS: Final = ("US-ASCII", "ISO-8859-1", "UTF-8", "UTF-16BE", "UTF-16LE", "UTF-16")
@@ -52,7 +53,7 @@ def _hex(value: ColumnType) -> Operation:
     if value.kind in INTEGERS:
         return Operation(STRING, lambda number: f"{number % _UNSIGNED:X}")
     to_bytes = str.encode if value.kind is Kind.STRING else None
-    return Operation(STRING, lambda data: data.hex().upper(), [to_bytes])
+    return Operation(STRING, growing(2, lambda data: data.hex().upper()), [to_bytes])
 
 
 def _unhex(text: str) -> bytes | None:
@@ -82,6 +83,9 @@ def _url_part(url: str, part: str, key: str | None = None) -> str | None:
         split = urlsplit(url)
     except ValueError:
         return None
+    finally:
+        # Or the last 128 URLs stay in memory, however long they are.
+        urlsplit.cache_clear()  # type: ignore[attr-defined]  # its stub hides the cache
     if not split.scheme:
         return None
     if key is not None:
@@ -129,14 +133,14 @@ FUNCTIONS: Final = (
     plain(
         "URL_ENCODE(text)",
         STRING,
-        lambda text: quote_plus(text, safe="*").replace("~", "%7E"),
+        growing(16, lambda text: quote_plus(text, safe="*").replace("~", "%7E")),
         "Encoded as in an HTML form",
     ),
-    plain("URL_DECODE(text)", STRING, _url_decode, "Decoded, or NULL"),
+    plain("URL_DECODE(text)", STRING, growing(16, _url_decode), "Decoded, or NULL"),
     plain(
         "PARSE_URL(text, part[, key])",
         STRING,
-        _url_part,
+        growing(16, _url_part),
         "The `'HOST'`, `'PATH'`, `'QUERY'`, `'REF'`, `'PROTOCOL'`, `'FILE'`, `'AUTHORITY'` or "
         "`'USERINFO'`, or one key of the query",
     ),

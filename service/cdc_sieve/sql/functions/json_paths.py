@@ -7,6 +7,9 @@ from typing import Final
 
 from cdc_sieve.events.columns.values import Json
 from cdc_sieve.sql.errors import BadValueError
+from cdc_sieve.sql.limits import check_length
+
+MAX_PATH_LENGTH: Final = 1000
 
 _START: Final = r"(?i)\s*(?:(lax|strict)\s+)?\$"
 _STEP: Final = (
@@ -43,6 +46,7 @@ def _members(value: Json, step: str | int | None) -> list[Json]:
 
 @lru_cache(64)
 def json_path(text: str) -> JsonPath:
+    check_length(text, "path", MAX_PATH_LENGTH)
     start = re.match(_START, text)
     rest = text[start.end() :].rstrip() if start else ""
     found = list(re.finditer(_STEP, rest))

@@ -2,67 +2,68 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, Final
 
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.sql.functions.signatures import plain
-from cdc_sieve.sql.patterns import regex, searcher
-from cdc_sieve.sql.rendering import check_length
+from cdc_sieve.sql.limits import ELEMENT_BYTES, hold, paced
+from cdc_sieve.sql.patterns import Regex, regex, searcher
+from cdc_sieve.sql.rendering import joined
 from cdc_sieve.sql.types import BOOLEAN, INT, STRING, array_of
 
 
-def _extract(text: str, pattern: Any, group: int = 0) -> str | None:
+def _extract(text: str, pattern: Regex, group: int = 0) -> str | None:
     found = pattern.search(text) if 0 <= group <= pattern.groups else None
     return None if found is None else found.group(group)
 
 
-def _matches(text: str, pattern: Any) -> Iterator[Any]:
-    previous = None
-    for found in pattern.finditer(text):
-        # RE2's wrapper can report one empty match twice.
-        if found.span() != previous:
-            yield found
-        previous = found.span()
-
-
-def _extract_all(text: str, pattern: Any, group: int = 1) -> list[str | None] | None:
+def _extract_all(text: str, pattern: Regex, group: int = 1) -> list[str | None] | None:
     if not 0 <= group <= pattern.groups:
         return None
-    return [found.group(group) for found in _matches(text, pattern)]
+    return [found.group(group) for found in _kept_matches(text, pattern)]
 
 
-def _replace(text: str, pattern: Any, replacement: str) -> str:
+def _kept_matches(text: str, pattern: Regex) -> Iterator[Any]:
+    for found in pattern.matches(text):
+        hold(ELEMENT_BYTES)
+        yield found
+
+
+def _replace(text: str, pattern: Regex, replacement: str) -> str:
     """`$1` stands for a group if the pattern has it, and `\\$` for a dollar sign."""
+    hold(replacement.count("$") * ELEMENT_BYTES)
     # Fixed text and group numbers alternate.
     template = re.split(rf"(?<!\\)\$([0-{min(pattern.groups, 9)}])", replacement)
     template[::2] = [fixed.replace(r"\$", "$") for fixed in template[::2]]
     pieces = []
-    position = length = 0
-    for found in _matches(text, pattern):
-        new = [found.group(int(one)) or "" if at % 2 else one for at, one in enumerate(template)]
-        length += sum(map(len, new))
-        check_length(length)
-        pieces += [text[position : found.start()], *new]
+    position = 0
+    for found in _kept_matches(text, pattern):
+        new = (found.group(int(one)) or "" if at % 2 else one for at, one in enumerate(template))
+        pieces += [text[position : found.start()], joined("", new)]
         position = found.end()
     return "".join(pieces) + text[position:]
 
 
-def _between_matches(text: str, pattern: Any) -> list[str]:
-    edges = [0, *(edge for found in _matches(text, pattern) for edge in found.span()), len(text)]
+def _between_matches(text: str, pattern: Regex) -> list[str]:
+    spans = (found.span() for found in _kept_matches(text, pattern))
+    edges = [0, *chain.from_iterable(spans), len(text)]
     return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _position(text: str, pattern: Any) -> int:
+def _position(text: str, pattern: Regex) -> int:
     found = pattern.search(text)
     return 0 if found is None else found.start() + 1
 
 
-def _text_to_map(text: str, pairs: Any = None, key_end: Any = None) -> dict[str, str | None]:
+def _text_to_map(
+    text: str, pairs: Regex | None = None, key_end: Regex | None = None
+) -> dict[str, str | None]:
     entries: dict[str, str | None] = {}
     pieces = _between_matches(text, pairs or regex(","))
     while len(pieces) > 1 and not pieces[-1]:
         pieces.pop()
-    for piece in pieces:
+    for piece in paced(pieces):
         found = (key_end or regex("=")).search(piece)
         entries[piece[: found.start()] if found else piece] = found and piece[found.end() :]
     return entries
@@ -101,7 +102,7 @@ FUNCTIONS: Final = (
     plain(
         "REGEXP_COUNT(text, pattern)",
         INT,
-        lambda text, pattern: sum(1 for _ in _matches(text, pattern)),
+        lambda text, pattern: sum(1 for _ in pattern.matches(text)),
         "The number of matches",
         pattern=regex,
     ),

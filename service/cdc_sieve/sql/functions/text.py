@@ -10,7 +10,8 @@ from cdc_sieve.events.columns.types import UNTYPED, ColumnType, Kind
 from cdc_sieve.sql import patterns
 from cdc_sieve.sql.expressions import Expression, Operation, apply
 from cdc_sieve.sql.functions.signatures import Function, plain, special, typed
-from cdc_sieve.sql.rendering import as_text, check_length
+from cdc_sieve.sql.limits import ELEMENT_BYTES, check_steps, growing, hold, hold_text, paced
+from cdc_sieve.sql.rendering import as_text, joined
 from cdc_sieve.sql.syntax import Node
 from cdc_sieve.sql.types import BOOLEAN, BYTES, INT, STRING, array_of, require
 
@@ -41,29 +42,39 @@ def trim(node: Node, operands: Sequence[Expression]) -> Expression:
     def resolve(*types: ColumnType) -> Operation:
         for type_ in types:
             require(type_, [Kind.STRING], "text")
-        return Operation(STRING, lambda text, characters=" ": strip(text, characters))
+        return Operation(STRING, partial(_strip, strip))
 
     return apply(node, resolve, operands[::-1])
 
 
-def joined(separator: str, parts: Sequence[str]) -> str:
-    check_length(sum(map(len, parts)) + len(separator) * len(parts))
-    return separator.join(parts)
+def _strip(strip: Callable[[str, str], str], text: str, characters: str = " ") -> str:
+    check_steps(len(text) * len(characters))
+    return strip(text, characters)
+
+
+def _concat(*parts: str) -> str:
+    hold_text(sum(map(len, parts)), *parts)
+    return "".join(parts)
+
+
+def _concat_bytes(*parts: bytes) -> bytes:
+    hold(sum(map(len, parts)))
+    return b"".join(parts)
 
 
 def concatenation(*types: ColumnType) -> Operation:
     if all(type_.kind is Kind.BYTES for type_ in types):
-        return Operation(BYTES, lambda *parts: b"".join(parts))
+        return Operation(BYTES, _concat_bytes)
     if any(type_.kind is Kind.ANY for type_ in types) and Kind.BYTES in {t.kind for t in types}:
         return Operation(UNTYPED, bytes)
     converters = [None if one.kind is Kind.STRING else partial(as_text, type_=one) for one in types]
-    return Operation(STRING, lambda *parts: joined("", parts), converters)
+    return Operation(STRING, _concat, converters)
 
 
 def fitted(length: int, is_padded: bool, text: str) -> str:
     """The text as a CHAR(length) or a VARCHAR(length)."""
     width = length if is_padded else 0
-    check_length(width)
+    hold_text(width, text)
     return text[:length].ljust(width)
 
 
@@ -101,15 +112,17 @@ def _instr(text: str, part: str, start: int = 1, count: int = 1) -> int | None:
         found = _instr(text[::-1], part[::-1], -start, count)
         return found and len(text) + 2 - found - len(part)
     found = start
-    for step in range(min(count, len(text) + 1)):
+    for step in paced(range(min(count, len(text) + 1))):
         found = found and _locate(part, text, found + (step > 0))
+        if not (found and part):
+            break
     return found
 
 
 def _pad(is_left: bool, text: str, length: int, padding: str) -> str | None:
     if length < 0 or not padding:
         return None
-    check_length(length)
+    hold(4 * length)
     # Here Flink counts UTF-16 units, of two bytes each.
     kept, pad = text.encode("utf-16-le")[: 2 * length], padding.encode("utf-16-le")
     missing = 2 * length - len(kept)
@@ -118,29 +131,35 @@ def _pad(is_left: bool, text: str, length: int, padding: str) -> str | None:
 
 
 def _repeat(text: str, count: int) -> str:
-    check_length(len(text) * count)
+    hold_text(len(text) * count, text)
     return text * count if text and count > 0 else ""
 
 
 def _replace(text: str, part: str, replacement: str) -> str:
-    check_length(text.count(part) * (len(replacement) - len(part)))
+    hold_text(len(text) + text.count(part) * (len(replacement) - len(part)), text, replacement)
     return text.replace(part, replacement)
 
 
 def _split_index(text: str, separator: str, index: int) -> str | None:
-    parts = text.split(separator or None) if text else []
-    return parts[index] if 0 <= index < len(parts) else None
+    if not text or not 0 <= index <= len(text):
+        return None
+    hold(index * ELEMENT_BYTES)
+    parts = text.split(separator or None, index + 1)
+    return parts[index] if index < len(parts) else None
 
 
 def _split(text: str, separator: str) -> list[str]:
     if not text:
         return []
+    hold(text.count(separator) * ELEMENT_BYTES)
     return text.split(separator) if separator else list(text)
 
 
 def _translate(text: str | None, characters: str | None, replacement: str | None) -> str | None:
     if not text or not characters:
         return text
+    hold(len(characters) * ELEMENT_BYTES)
+    hold_text(len(text), text, replacement or "")
     # Reversed, so that the first mention of a character wins.
     places = reversed(list(enumerate(characters)))
     return text.translate({ord(old): (replacement or "")[at : at + 1] for at, old in places})
@@ -165,30 +184,20 @@ FUNCTIONS: Final = (
     plain("CHAR_LENGTH|CHARACTER_LENGTH(text)", INT, len, "The number of characters"),
     plain("UPPER(text)", STRING, str.upper, "In upper case"),
     plain("LOWER(text)", STRING, str.lower, "In lower case"),
-    plain("INITCAP(text)", STRING, _initcap, "Each ASCII word with a capital, then lower case"),
+    plain(
+        "INITCAP(text)",
+        STRING,
+        growing(16, _initcap),
+        "Each ASCII word with a capital, then lower case",
+    ),
     special(
         "TRIM([BOTH | LEADING | TRAILING] [characters FROM] text)",
         trim,
         "Without those characters, or spaces, at the ends",
     ),
-    plain(
-        "BTRIM(text[, characters])",
-        STRING,
-        lambda text, characters=" ": text.strip(characters),
-        "Trimmed at both ends",
-    ),
-    plain(
-        "LTRIM(text[, characters])",
-        STRING,
-        lambda text, characters=" ": text.lstrip(characters),
-        "Trimmed at the start",
-    ),
-    plain(
-        "RTRIM(text[, characters])",
-        STRING,
-        lambda text, characters=" ": text.rstrip(characters),
-        "Trimmed at the end",
-    ),
+    plain("BTRIM(text[, characters])", STRING, partial(_strip, str.strip), "Trimmed at both ends"),
+    plain("LTRIM(text[, characters])", STRING, partial(_strip, str.lstrip), "Trimmed at the start"),
+    plain("RTRIM(text[, characters])", STRING, partial(_strip, str.rstrip), "Trimmed at the end"),
     plain(
         "SUBSTRING|SUBSTR(text, start[, length])",
         STRING,

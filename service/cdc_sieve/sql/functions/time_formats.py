@@ -11,13 +11,16 @@ from cdc_sieve.events.errors import FieldError
 from cdc_sieve.sql.calendar import CLOCK_FIELDS, DATE_FIELDS, last_day
 from cdc_sieve.sql.casts import on_calendar
 from cdc_sieve.sql.errors import BadValueError
+from cdc_sieve.sql.limits import check_length
+
+MAX_FORMAT_LENGTH: Final = 1000
 
 _MONTHS: Final = (
     "January February March April May June July August September October November December"
 )
 _WEEKDAYS: Final = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _TOKEN: Final = r"(?s)'(?:[^']|'')*+'|([A-Za-z])\1*|."
-_ZONE: Final = "Z|[-+][0-9]{2}(?::?[0-9]{2})?"
+_ZONE: Final = "Z|[-+][0-9]{2}(?::?[0-9]{2})?+"
 _UTC: Final = {"X": "Z", "Z": "+0000", "z": "UTC"}
 
 
@@ -83,6 +86,7 @@ def _read(letters: str, text: str) -> int:
 
 class TimeFormat:
     def __init__(self, pattern: str) -> None:
+        check_length(pattern, "format", MAX_FORMAT_LENGTH)
         # Each piece is a run of pattern letters, or else fixed text.
         self._pieces: list[tuple[str, str]] = []
         for token in re.finditer(_TOKEN, pattern):

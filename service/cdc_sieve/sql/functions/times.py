@@ -75,7 +75,9 @@ def _to_timestamp(text: str, format_: TimeFormat | None = None) -> Timestamp | N
 
 def _to_date(text: str, format_: TimeFormat | None = None) -> Date | None:
     nanos = (
-        format_.read(text, is_lenient=True) if format_ else timestamp_or_null(text.split(" ")[0])
+        format_.read(text, is_lenient=True)
+        if format_
+        else timestamp_or_null(text.partition(" ")[0])
     )
     return None if nanos is None else day_of(nanos)
 
