@@ -1,4 +1,4 @@
-"""A broker that can be reached through a proxy, or as a user with few rights."""
+"""A broker with quotas, which can be reached through a proxy, or as a user with few rights."""
 
 import os
 from typing import NamedTuple
@@ -8,9 +8,17 @@ import pytest
 from tests.faults.workload import Workload
 from tests.servers.kafka import KafkaNode, Listener
 from tests.servers.proxy import KafkaProxy
+from tests.servers.quotas import set_quotas
 
 SOAK_SEEDS = range(2, 2 + int(os.environ.get("SOAK_SEEDS", "10")))
 SOAK_SCALE = 5
+SHORT_QUOTA_WINDOW = {"quota.window.num": 2}
+"""By default ten seconds' worth may be spent at once, and most tests would end unthrottled."""
+
+
+def throttle(kafka, scale=1):
+    """To a little less than `Workload.flowing` makes the service read and write."""
+    set_quotas(kafka, producer_byte_rate=700_000 * scale, consumer_byte_rate=500_000 * scale)
 
 
 class Rig(NamedTuple):
@@ -35,6 +43,7 @@ def shared_rig(tmp_path_factory):
             "listener.name.login.plain.sasl.jaas.config": "org.apache.kafka.common.security."
             'plain.PlainLoginModule required user_sieve="secret";',
             "log.cleaner.backoff.ms": 200,
+            **SHORT_QUOTA_WINDOW,
         }
         as_user = {
             "SIEVE_BROKERS": login.address,
@@ -51,6 +60,7 @@ def shared_rig(tmp_path_factory):
 def rig(shared_rig):
     if not shared_rig.node.running:
         shared_rig.node.start()
+    throttle(shared_rig.node.client)
     yield shared_rig
     shared_rig.proxy.reset()
 
@@ -67,7 +77,12 @@ def seed(request):
 
 @pytest.fixture
 def new_workload(prefix, seed):
-    return lambda kafka: Workload(kafka, prefix, seed, 1 if seed == 1 else SOAK_SCALE)
+    def new(kafka):
+        scale = 1 if seed == 1 else SOAK_SCALE
+        throttle(kafka, scale)
+        return Workload(kafka, prefix, seed, scale)
+
+    return new
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pytest
 from confluent_kafka.admin import NewTopic
 
 from tests.faults.bulk import MOST_MEGABYTES, load_compressed_backlog, order, peak_megabytes
+from tests.faults.conftest import SHORT_QUOTA_WINDOW
 from tests.servers.client import KafkaClient
 from tests.servers.kafka import kafka_cluster
 from tests.servers.waiting import wait_for
@@ -11,7 +12,8 @@ from tests.servers.waiting import wait_for
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with kafka_cluster(tmp_path_factory.mktemp("cluster"), 3, {"min.insync.replicas": 2}) as nodes:
+    properties = {"min.insync.replicas": 2, **SHORT_QUOTA_WINDOW}
+    with kafka_cluster(tmp_path_factory.mktemp("cluster"), 3, properties) as nodes:
         yield nodes
 
 

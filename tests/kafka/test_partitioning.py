@@ -62,6 +62,12 @@ def test_writes_that_an_earlier_try_made_are_counted_but_not_repeated():
     assert sort_and_load(*arguments)[1].outcomes == {OUTCOME: 3}
 
 
+def test_a_records_dead_letters_are_all_written_again_only_if_there_are_more_of_them():
+    records = [record_of(b"a", b"", offset=offset) for offset in range(2)]
+    writes = Write("out", is_log=True), Write("out", is_log=True)
+    assert batches(records, writes, 4, {"out": array("q", [0, 0, 1])}) == {3: [[1, 1]]}
+
+
 def test_unknown_outputs_and_large_records_are_pointed_out():
     records = [record_of(b"a", b"small", offset=5), record_of(b"a", b"x" * 1000, offset=6)]
     writes = Write("out"), Write("new")

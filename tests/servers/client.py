@@ -184,6 +184,12 @@ class KafkaClient:
 
         return _once_led(ask)
 
+    def commit(self, group, topic, partition, offset):
+        """As an operator's tool does, while the group has no members."""
+        with self._consumer(group) as consumer:
+            at = TopicPartition(topic, partition, offset)
+            _once_led(lambda: consumer.commit(offsets=[at], asynchronous=False))
+
     def caught_up(self, group, *topics):
         """Whether the group has committed all that these topics hold."""
         ends, committed = self.end_offsets(*topics), self.committed(group, *topics)

@@ -1,109 +1,188 @@
-"""Where each lane starts, and the committing of how far it has come.
+"""Where each lane starts, and the committing of how far it has come, with its note."""
 
-Each offset is committed with its topic's id. An offset into a topic that was since deleted and
-created again would otherwise skip the start of the new one.
-"""
-
-import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from typing import Final
 
-from aiokafka import errors
+from msgspec.structs import replace
 
+from cdc_sieve.kafka.crew import Coalesced
+from cdc_sieve.kafka.destinations import Destinations
+from cdc_sieve.kafka.fencing import Fence, bequeathed, own_fence
 from cdc_sieve.kafka.group import Group
 from cdc_sieve.kafka.history import EARLIEST, LATEST, Partition, list_offsets
 from cdc_sieve.kafka.lanes import NO_OFFSET, Lane
+from cdc_sieve.kafka.notes import MOST_OUTPUTS, Note, digest
 from cdc_sieve.kafka.seams import Client
 
 _RETRY_SECONDS: Final = 0.25
 
 
+@dataclass
+class _Bookmark:
+    """`note` holds the fields that do not follow from the lane."""
+
+    rank: int
+    note: Note
+    committed: int
+    has_claimed: bool = False
+    own_fence: Fence | None = None
+    revision: int = 0
+    committed_revision: int = 0
+
+
 class Bookmarks:
-    """`on_lost(lane, offset, earliest)` hears of an offset that is no longer in its log."""
+    """`on_written` is called when the group's notes tell of outputs that were not known."""
 
     def __init__(
         self,
         client: Client,
         group: Group,
+        destinations: Destinations,
         lanes: list[Lane],
-        on_lost: Callable[[Lane, int, int], None],
+        on_written: Callable[[], None],
     ) -> None:
         self._client = client
         self._group = group
-        self._lanes = {lane.key: lane for lane in lanes}
-        self._on_lost = on_lost
+        self._group_digest = digest(f"{client.cluster_id}/{group.group_id}")
+        self._destinations = destinations
+        self._lanes = lanes
+        self._on_written = on_written
+        self._marks: dict[Lane, _Bookmark] = {}
+        self._found: dict[Partition, tuple[int, Note]] = {}
+        self._read = Coalesced(self._read_notes)
+        self._commit = Coalesced(self._commit_due)
 
-    async def skip_history(self, topics: Iterable[str]) -> None:
+    async def skip_history(self, topics: Iterable[str]) -> dict[Partition, range]:
         """If the group has no offset at all, commit the end of every partition of these topics.
 
         That includes other replicas' partitions, as they will no longer find the group new.
+        Returns the offsets that were passed over.
         """
+        client = self._client
         while True:
-            counts = self._client.partition_counts
+            counts = client.partition_counts
             partitions = [(topic, n) for topic in topics for n in range(counts.get(topic, 0))]
-            ends = await list_offsets(self._client, partitions, LATEST)
-            if await self._offsets(None) or not partitions:
-                return
-            if len(ends) == len(partitions):
-                ids = self._client.topic_ids
+            starts = await list_offsets(client, partitions, EARLIEST)
+            ends = await list_offsets(client, partitions, LATEST)
+            if await self._group.offsets() or not partitions:
+                return {}
+            if len(starts) == len(ends) == len(partitions):
+                ids = client.topic_ids
                 await self._group.commit(
-                    {at: (end, ids.get(at[0], "")) for at, end in ends.items()}
+                    {at: (end, Note(topic_id=ids.get(at[0], ""))) for at, end in ends.items()}
                 )
-                if await self._offsets(None):
-                    return
-            await self._client.refresh_after(_RETRY_SECONDS)
+                if found := await self._group.offsets():
+                    return {at: range(starts[at], ends[at]) for at in partitions if at in found}
+            await client.refresh_after(_RETRY_SECONDS)
 
-    async def start_lanes(self) -> None:
-        found = await self._offsets(list(self._lanes)) if self._lanes else {}
-        for key, lane in self._lanes.items():
-            offset, topic_id = found.get(key, (NO_OFFSET, ""))
-            if _is_namesake(topic_id, lane.topic_id):
-                offset = NO_OFFSET
-            lane.committed = offset
-            lane.start_at(offset)
+    async def start_lanes(self) -> list[str]:
+        """Returns the topics whose last owner sent them to none of our outputs."""
+        await self._read()
+        diverted = set()
+        for rank, lane in enumerate(self._lanes):
+            offset, note = self._found.get(lane.key, (NO_OFFSET, Note()))
+            mark = self._marks[lane] = _Bookmark(rank, note, offset)
+            if _cluster(note.topic_id) != _cluster(lane.topic_id):
+                # It was translated from another cluster, or set by hand.
+                note = Note(outputs=note.outputs, written=note.written, columns=note.columns)
+            elif note.topic_id and note.topic_id != lane.topic_id:
+                offset, note = NO_OFFSET, replace(note, leader_epoch=-1, past_end=-1)
+            if self._destinations.are_foreign(lane.topic, note.outputs):
+                diverted.add(lane.topic)
+                mark.revision += 1
+            if mark.note.version == 1 and offset > 0:
+                # That version did not note its outputs. These are the best guess.
+                note = replace(note, written=self._outputs_of(lane))
+                mark.revision += 1
+            mark.note = note
+            lane.fences = note.fences if note.group == self._group_digest else ()
+            lane.start_at(offset, None, note.leader_epoch)
+        return sorted(diverted)
 
-    async def recover(self, lane: Lane, epoch: int) -> None:
-        """Move a lane whose position is out of range, and which is paused, to the earliest."""
-        bounds = [await list_offsets(self._client, [lane.key], end) for end in (EARLIEST, LATEST)]
-        if lane.epoch != epoch:
-            return
-        if not all(bounds) or bounds[0][lane.key] <= lane.cursor <= bounds[1][lane.key]:
-            lane.resume(epoch, after_seconds=_RETRY_SECONDS)
-            return
-        if lane.confirmed != NO_OFFSET:
-            self._on_lost(lane, lane.cursor, bounds[0][lane.key])
-        lane.start_at(bounds[0][lane.key])
+    def is_past_end(self, lane: Lane) -> bool:
+        return self._marks[lane].note.past_end == lane.confirmed != NO_OFFSET
 
-    async def update_ends(self) -> None:
-        """A lane learns its end from its fetches, so one that is held up has to ask."""
-        held_up = [key for key, lane in self._lanes.items() if not lane.fetchable]
-        for key, end in (await list_offsets(self._client, held_up, LATEST)).items():
-            self._lanes[key].end = end
+    def note_past_end(self, lane: Lane) -> None:
+        mark = self._marks[lane]
+        mark.note = replace(mark.note, past_end=lane.confirmed)
+        mark.revision += 1
+
+    def must_reread(self, lane: Lane) -> bool:
+        """Whether its first records have to wait for what other replicas have noted meanwhile."""
+        return lane.confirmed <= 0
+
+    async def reread(self, lane: Lane) -> None:
+        await self._read()
+
+    async def claim(self, lane: Lane, outputs: Collection[str], producer_id: int) -> bool:
+        """Tries once to tell the next owner that we write to these outputs under this id."""
+        mark = self._marks[lane]
+        written = self._destinations.extended(mark.note.written, outputs)
+        if not mark.has_claimed or written != mark.note.written:
+            mark.note, mark.has_claimed = replace(mark.note, written=written), True
+            mark.own_fence = own_fence(producer_id, mark.rank, len(self._lanes))
+            mark.revision += 1
+            if self._destinations.learn(written):
+                self._on_written()
+        revision = mark.revision
+        if mark.committed_revision < revision:
+            await self._commit()
+        if mark.committed_revision < revision:
+            return False
+        lane.claimed.update(outputs)
+        return True
+
+    def release(self) -> None:
+        """We write no more, and nothing is on its way under our id."""
+        for mark in self._marks.values():
+            if mark.own_fence is not None:
+                mark.own_fence = None
+                mark.revision += 1
 
     async def commit(self) -> bool:
-        """Tries once, and returns whether all that is confirmed was committed."""
-        due = {
-            key: (lane.confirmed, lane.topic_id)
-            for key, lane in self._lanes.items()
-            if lane.confirmed != lane.committed
+        """Tries once, and returns whether all that is confirmed is committed."""
+        await self._commit()
+        return not self._due()
+
+    def _due(self) -> list[Lane]:
+        return [
+            lane
+            for lane, mark in self._marks.items()
+            if (lane.confirmed != mark.committed or mark.revision != mark.committed_revision)
+            and lane.confirmed != NO_OFFSET
             and lane.topic_id == self._client.topic_ids.get(lane.topic)
-        }
-        stored = await self._group.commit(due) if due else []
-        for key in stored:
-            self._lanes[key].committed = due[key][0]
-        return len(stored) == len(due)
+        ]
 
-    async def _offsets(self, keys: list[Partition] | None) -> dict[Partition, tuple[int, str]]:
-        while True:
-            try:
-                return await self._group.offsets(keys)
-            except errors.KafkaError as error:
-                if not error.retriable:
-                    self._client.warn("offsets_unreadable", None, cause=type(error).__name__)
-                await asyncio.sleep(_RETRY_SECONDS)
+    async def _commit_due(self) -> None:
+        due = {lane.key: (lane, self._marks[lane].revision) for lane in self._due()}
+        offsets = {key: (lane.confirmed, self._note(lane)) for key, (lane, _) in due.items()}
+        for key in await self._group.commit(offsets) if due else ():
+            lane, revision = due[key]
+            mark = self._marks[lane]
+            mark.committed, mark.committed_revision = offsets[key][0], revision
+
+    def _note(self, lane: Lane) -> Note:
+        mark = self._marks[lane]
+        fences = bequeathed(lane.fences, mark.own_fence) if mark.has_claimed else lane.fences
+        return replace(
+            mark.note,
+            topic_id=lane.topic_id,
+            leader_epoch=lane.last_confirmed.leader_epoch,
+            group=self._group_digest if fences else "",
+            fences=fences,
+            outputs=self._outputs_of(lane),
+        )
+
+    def _outputs_of(self, lane: Lane) -> tuple[str, ...]:
+        return tuple(sorted(self._destinations.outputs_of(lane.topic))[:MOST_OUTPUTS])
+
+    async def _read_notes(self) -> None:
+        self._found = await self._group.offsets()
+        written = (entry for _, note in self._found.values() for entry in note.written)
+        if self._destinations.learn(written):
+            self._on_written()
 
 
-def _is_namesake(noted_id: str, topic_id: str) -> bool:
-    """Offsets that were translated from another cluster, or set by hand, are taken as they are."""
-    cluster = topic_id.partition("/")[0]
-    return noted_id != topic_id and noted_id.startswith(f"{cluster}/")
+def _cluster(topic_id: str) -> str:
+    return topic_id.partition("/")[0]

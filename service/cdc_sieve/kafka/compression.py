@@ -12,7 +12,7 @@ from aiokafka import codec as aiokafka_codec
 MAX_BATCH_BYTES: Final = 64 * 1024 * 1024
 """The most that one input batch may hold once it is decompressed."""
 
-CODECS: Final = {"input": 0, "none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
+CODECS: Final = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 
 _PIECE_BYTES: Final = 2 * 1024 * 1024
 _XERIAL_MAGIC: Final = b"\x82SNAPPY\x00"

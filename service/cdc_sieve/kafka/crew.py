@@ -1,7 +1,7 @@
 """Background tasks that end together, and whose failure is never lost."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 
@@ -32,3 +32,19 @@ class Crew:
         if not task.cancelled() and (error := task.exception()) is not None:
             self.has_failed = True
             self._on_failure(error)
+
+
+class Coalesced:
+    """Works for one caller at a time. A run that began after a call serves that call too."""
+
+    def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
+        self._work = work
+        self._turn = asyncio.Lock()
+        self._runs = 0
+
+    async def __call__(self) -> None:
+        runs = self._runs
+        async with self._turn:
+            if self._runs == runs:
+                self._runs += 1
+                await self._work()

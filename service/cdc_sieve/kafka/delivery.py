@@ -9,41 +9,45 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Final
 
-from aiokafka import errors
-
+from cdc_sieve.kafka.codes import Code, error_name
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES, Lane
 from cdc_sieve.kafka.outputs import Outputs
 from cdc_sieve.kafka.packing import BATCH_BYTES
 from cdc_sieve.kafka.partitioning import Load
-from cdc_sieve.kafka.producing import TOO_LARGE, Producer
-from cdc_sieve.kafka.protocol import INVALID_RECORD, error_name
+from cdc_sieve.kafka.producing import HUNG_UP, TOO_LARGE, Producer
 from cdc_sieve.kafka.queues import Parcel, Queue
 from cdc_sieve.sieve.decisions import Halt
-from cdc_sieve.sieve.sifting import Carry
 
 BUDGET_BYTES: Final = 24 * 1024 * 1024
 """How much may wait for the broker before sifting stops."""
 STALL_SECONDS: Final = 2
 
-_FIXES: Final = {
-    errors.TopicAuthorizationFailedError.errno: "grant Write on {topic}",
-    errors.InvalidTimestampError.errno: "widen message.timestamp.before.max.ms "
+_FIXES: Final[dict[int, str]] = {
+    Code.TOPIC_AUTHORIZATION_FAILED: "grant Write on {topic}",
+    Code.INVALID_TIMESTAMP: "widen message.timestamp.before.max.ms "
     "or message.timestamp.after.max.ms on {topic}",
-    INVALID_RECORD: "a compacted topic takes no record without a key; "
+    Code.INVALID_RECORD: "a compacted topic takes no record without a key; "
     "set cleanup.policy=delete on {topic}, or skip such records",
+    HUNG_UP: "raise the broker's socket.request.max.bytes",
 }
 
 
-class Delivery:
-    """A stretch of a lane, from where the lane's cursor was up to `next_offset`."""
+def refusal_halt(offset: int, topic: str, code: int) -> Halt:
+    why = "its broker hangs up on a request this large" if code == HUNG_UP else error_name(code)
+    fix = _FIXES.get(code, "see the broker's log for {topic}").format(topic=topic)
+    return Halt(offset, f"{topic} refuses the write: {why}", fix)
 
-    def __init__(self, lane: Lane) -> None:
+
+class Delivery:
+    """A stretch of a lane, from `start` up to `end`."""
+
+    def __init__(self, lane: Lane, batch_bytes: int) -> None:
         self.lane = lane
-        self.load = Load()
-        self.next_offset = lane.cursor
+        self.load = Load(batch_bytes)
+        self.start = self.end = lane.cursor
+        self.reloads = lane.reloads
         self.input_bytes = 0
         self.halt: Halt | None = None
-        self.before: tuple[int, Carry | None, bool] = lane.cursor, lane.carry, lane.knows_carry
         self.parcels: list[Parcel] = []
         self.unsettled = 0
         self.sent_at = 0.0
@@ -84,11 +88,11 @@ class Courier:
         waiting = self._pending.get(lane)
         last = waiting[-1] if waiting and len(waiting) > 1 else None
         has_room = last and last.halt is None and last.input_bytes < DELIVERY_BYTES // 2
-        delivery = last if last and has_room else Delivery(lane)
-        start, memory_bytes = delivery.next_offset, delivery.load.memory_bytes
+        delivery = last if last and has_room else Delivery(lane, self._producer.batch_bytes)
+        start, memory_bytes = delivery.end.offset, delivery.load.memory_bytes
         yield delivery
         self._held_bytes += delivery.load.memory_bytes - memory_bytes
-        if delivery is not last and (delivery.next_offset != start or delivery.halt is not None):
+        if delivery is not last and (delivery.end.offset != start or delivery.halt is not None):
             lane.add_backlog(1)
             self._pending.setdefault(lane, deque()).append(delivery)
             if len(self._pending[lane]) == 1:
@@ -115,8 +119,11 @@ class Courier:
                 output = self._outputs.known.get(topic)
                 limit = BATCH_BYTES if output is None else output.max_bytes
                 for packer in packers:
-                    parcel = self._producer.send(topic, partition, limit, packer, on_settled)
-                    delivery.parcels.append(parcel)
+                    delivery.parcels.append(
+                        self._producer.send(
+                            topic, partition, limit, packer, lane.fences, on_settled
+                        )
+                    )
             delivery.unsettled = len(delivery.parcels)
             if delivery.unsettled:
                 return
@@ -142,7 +149,7 @@ class Courier:
 
     def _confirm(self, delivery: Delivery) -> None:
         self._release(delivery)
-        delivery.lane.confirm(delivery.next_offset, delivery.input_bytes)
+        delivery.lane.confirm(delivery.end, delivery.input_bytes)
         delivery.lane.add_backlog(-1)
         self._on_confirmed(delivery)
 
@@ -156,7 +163,7 @@ class Courier:
         if delivery.recalled_in is not None:
             return
         lane, waiting = delivery.lane, self._pending[delivery.lane]
-        delivery.recalled_in = lane.rewind(*delivery.before)
+        delivery.recalled_in = lane.rewind(delivery.start)
         while len(waiting) > 1:
             self._release(waiting.pop())
             lane.add_backlog(-1)
@@ -170,7 +177,7 @@ class Courier:
         """The next pass leaves out what was written, and knows what was refused."""
         lane = delivery.lane
         for parcel in delivery.parcels:
-            if parcel.confirmed:
+            if parcel.confirmed and delivery.reloads == lane.reloads:
                 written = lane.written.setdefault(parcel.queue.topic, array("q"))
                 written.extend(parcel.offsets.first(parcel.confirmed))
         refused = [parcel for parcel in delivery.parcels if parcel.refusal]
@@ -185,10 +192,5 @@ class Courier:
         offset = parcel.offsets.at(parcel.confirmed)
         if code in TOO_LARGE:
             lane.refused[offset, topic] = f"the record is larger than max.message.bytes of {topic}"
-            # This record's new dead letter must not pass for one that another route has written.
-            for log, offsets in lane.written.items():
-                if log in self._outputs.known and self._outputs.known[log].is_log:
-                    lane.written[log] = array("q", (each for each in offsets if each != offset))
         elif lane.stop_at is None or offset < lane.stop_at.offset:
-            fix = _FIXES.get(code, "see the broker's log for {topic}").format(topic=topic)
-            lane.stop_at = Halt(offset, f"{topic} refuses the write: {error_name(code)}", fix)
+            lane.stop_at = refusal_halt(offset, topic, code)

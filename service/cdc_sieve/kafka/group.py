@@ -4,17 +4,30 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, Final
 
 from aiokafka import errors
 from aiokafka.abc import ConsumerRebalanceListener
 from aiokafka.protocol.commit import OffsetCommitRequest, OffsetFetchRequest
 
+from cdc_sieve.kafka.assigning import Assignor
+from cdc_sieve.kafka.codes import BrokerError, Code, error_name, is_retriable
 from cdc_sieve.kafka.history import Partition
-from cdc_sieve.kafka.protocol import error_name
+from cdc_sieve.kafka.notes import MOST_CHARACTERS, Note, decode_note, encode_note
 from cdc_sieve.kafka.seams import Client, Coordinator
 
-_MOVED = (errors.GroupCoordinatorNotAvailableError.errno, errors.NotCoordinatorForGroupError.errno)
+_MOVED: Final = (Code.COORDINATOR_NOT_AVAILABLE, Code.NOT_COORDINATOR)
+_REBALANCING: Final = (Code.ILLEGAL_GENERATION, Code.UNKNOWN_MEMBER_ID, Code.REBALANCE_IN_PROGRESS)
+_RETRY_SECONDS: Final = 0.25
+_SEE_LOG: Final = "see the broker's log"
+_PATIENCE_SECONDS: Final = 5
+"""Failures that pass by themselves are reported once they have lasted this long."""
+_COMMIT_FIXES: Final[dict[int, str]] = {
+    Code.OFFSET_METADATA_TOO_LARGE: "raise the brokers' offset.metadata.max.bytes "
+    f"to {MOST_CHARACTERS} or more",
+    Code.GROUP_AUTHORIZATION_FAILED: "grant Read on the group",
+    Code.TOPIC_AUTHORIZATION_FAILED: "grant Read on the topic",
+}
 
 _FIXES = {
     errors.GroupAuthorizationFailedError: "grant Read on the group",
@@ -33,16 +46,21 @@ class Group(ConsumerRebalanceListener):
         client: Client,
         group_id: str,
         session_seconds: float,
+        assignor: Assignor,
         on_assigned: Callable[[list[Partition]], None],
         on_revoked: Callable[[], Awaitable[None]],
     ) -> None:
         self._client = client
-        self._group_id = group_id
+        self.group_id = group_id
+        self._assignor = assignor
+        self._failing_since: float | None = None
         self._on_assigned = on_assigned
         self._on_revoked = on_revoked
         self._renewed = asyncio.Event()
         self._member = OffsetCommitRequest.DEFAULT_GENERATION_ID, ""
-        self._coordinator = Coordinator(client, group_id, session_seconds, self, self._renewed.set)
+        self._coordinator = Coordinator(
+            client, group_id, session_seconds, self, self._renewed.set, assignor
+        )
         self.task = self._coordinator.task
         self.subscribe = self._coordinator.subscribe
         self.rejoin = self._coordinator.request_rejoin
@@ -50,6 +68,9 @@ class Group(ConsumerRebalanceListener):
 
     def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
         self._member = self._coordinator.generation, self._coordinator.member_id
+        self._failing_since = None
+        if self._assignor.contested is None:
+            self._assignor.last_generation = self._coordinator.generation
         self._on_assigned(sorted(map(tuple, assigned)))
 
     async def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
@@ -72,54 +93,74 @@ class Group(ConsumerRebalanceListener):
             self._coordinator.check_errors()
         except errors.KafkaError as error:
             self.rejoin()
-            fix = _FIXES.get(type(error), "see the broker's log")
-            return f"cannot join the group {self._group_id} ({type(error).__name__}): {fix}"
+            fix = _FIXES.get(type(error), _SEE_LOG)
+            return f"cannot join the group {self.group_id} ({type(error).__name__}): {fix}"
         return None
 
-    async def offsets(
-        self, partitions: Iterable[Partition] | None
-    ) -> dict[Partition, tuple[int, str]]:
-        """Each committed offset with its note; None asks for all. Raises KafkaError.
+    async def offsets(self) -> dict[Partition, tuple[int, Note]]:
+        """All that the group has committed, once the coordinator can tell.
 
         aiokafka's own call takes a coordinator that is still loading to have no offsets.
         """
-        asked = defaultdict(list)
-        for topic, number in partitions or ():
-            asked[topic].append(number)
-        topics = None if partitions is None else list(asked.items())
-        response = await self._coordinator.ask(OffsetFetchRequest(self._group_id, topics))
+        began = time.monotonic()
+        while True:
+            try:
+                return await self._ask_for_offsets()
+            except errors.KafkaError as error:
+                if not error.retriable or time.monotonic() > began + _PATIENCE_SECONDS:
+                    self._client.warn("offsets_unreadable", None, cause=str(error))
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def commit(self, offsets: Mapping[Partition, tuple[int, Note]]) -> list[Partition]:
+        """Tries once, and returns the partitions whose offset was stored."""
+        topics = defaultdict(list)
+        for (topic, number), (offset, note) in offsets.items():
+            topics[topic].append((number, offset, encode_note(note)))
+        request = OffsetCommitRequest(self.group_id, *self._member, -1, list(topics.items()))
+        try:
+            response = await self._coordinator.ask(request)
+        except errors.KafkaError as error:
+            self._report_if_lasting(str(error))
+            return []
+        stored, passing = [], None
+        for topic, answers in response.topics:
+            for number, code in answers:
+                if not code:
+                    stored.append((topic, number))
+                elif is_retriable(code) or code in _REBALANCING:
+                    passing = error_name(code)
+                    self._follow_coordinator(code)
+                else:
+                    fix = _COMMIT_FIXES.get(code, _SEE_LOG)
+                    cause = error_name(code)
+                    self._client.warn("commit_failed", code, topic=topic, cause=cause, fix=fix)
+        self._report_if_lasting(passing)
+        return stored
+
+    async def _ask_for_offsets(self) -> dict[Partition, tuple[int, Note]]:
+        response = await self._coordinator.ask(OffsetFetchRequest(self.group_id, None))
         self._check(response.error_code)
         found = {}
         for topic, answers in response.topics:
             for number, offset, note, error_code in answers:
                 self._check(error_code)
                 if offset >= 0:
-                    found[topic, number] = offset, note or ""
+                    found[topic, number] = offset, decode_note(note or "")
         return found
 
-    async def commit(self, offsets: Mapping[Partition, tuple[int, str]]) -> list[Partition]:
-        """Tries once, and returns the partitions whose offset was stored."""
-        topics = defaultdict(list)
-        for (topic, number), (offset, note) in offsets.items():
-            topics[topic].append((number, offset, note))
-        request = OffsetCommitRequest(self._group_id, *self._member, -1, list(topics.items()))
-        try:
-            response = await self._coordinator.ask(request)
-        except errors.KafkaError:
-            return []
-        stored = []
-        for topic, answers in response.topics:
-            for number, code in answers:
-                if not code:
-                    stored.append((topic, number))
-                elif code in _MOVED:
-                    self._coordinator.coordinator_dead()
-                else:
-                    self._client.warn("commit_failed", code, topic=topic, cause=error_name(code))
-        return stored
+    def _report_if_lasting(self, cause: str | None) -> None:
+        if cause is None:
+            self._failing_since = None
+        elif self._failing_since is None:
+            self._failing_since = time.monotonic()
+        elif time.monotonic() > self._failing_since + _PATIENCE_SECONDS:
+            self._client.warn("commit_failed", None, cause=cause, fix=_SEE_LOG)
 
-    def _check(self, error_code: int) -> None:
+    def _follow_coordinator(self, error_code: int) -> None:
         if error_code in _MOVED:
             self._coordinator.coordinator_dead()
+
+    def _check(self, error_code: int) -> None:
         if error_code:
-            raise errors.for_code(error_code)()
+            self._follow_coordinator(error_code)
+            raise BrokerError(error_code)

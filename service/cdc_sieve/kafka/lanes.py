@@ -1,10 +1,11 @@
-"""How far one input partition has been fetched, sifted, confirmed and committed."""
+"""How far one input partition has been fetched, sifted and confirmed."""
 
 import asyncio
 from array import array
 from collections.abc import Callable
-from typing import Final
+from typing import Final, NamedTuple
 
+from cdc_sieve.kafka.fencing import Fence
 from cdc_sieve.sieve.decisions import Halt
 from cdc_sieve.sieve.sifting import Carry
 
@@ -17,8 +18,18 @@ _MOST_BACKLOG: Final = 3
 """One delivery on its way out, one ready to follow it and one being fetched."""
 
 
+class Place(NamedTuple):
+    """An offset, and what is known of the records before it."""
+
+    offset: int
+    leader_epoch: int = -1
+    carry: Carry | None = None
+    knows_previous: bool = False
+    """Whether the carry has met the last of them, which may be a tombstone's delete."""
+
+
 class Lane:
-    """`committed <= confirmed <= cursor <= position`, each the next offset for its step.
+    """`confirmed <= cursor <= position`, each the next offset for its step.
 
     Whatever goes wrong, the remedy is to `rewind`, which drops what was fetched beyond that
     point, and to `resume` later. So a partition in trouble holds no memory and no other back.
@@ -30,8 +41,9 @@ class Lane:
         self.topic = topic
         self.partition = partition
         self.topic_id = topic_id
-        self.committed = self.confirmed = self.end = NO_OFFSET
-        self.cursor = self.position = 0
+        self.confirmed = self.end = NO_OFFSET
+        self.position = 0
+        self.cursor = self.last_confirmed = Place(0)
         self.epoch = 0
         """Rises with each rewind, which makes all that was fetched before it stale."""
         self.leader_epoch = -1
@@ -39,8 +51,12 @@ class Lane:
         self.backlog = 0
         self.fetch_bytes = _LEAST_FETCH_BYTES
 
-        self.carry: Carry | None = None
-        self.knows_carry = False
+        self.is_unread = True
+        self.claimed: set[str] = set()
+        """The outputs that may be written to, as the committed note tells the next owner of it."""
+        self.fences: tuple[Fence, ...] = ()
+        """For the former owners whose writes may still be on their way."""
+        self.reloads = 0
         self.written: dict[str, array[int]] = {}
         """By output, the input offset of each write made past `confirmed`, so none is repeated."""
         self.refused: dict[tuple[int, str], str] = {}
@@ -54,6 +70,7 @@ class Lane:
         self._on_change = on_change
         self._paused = True
         self._resting = self._closed = False
+        self._replay_end = NO_OFFSET
 
     @property
     def key(self) -> tuple[str, int]:
@@ -67,23 +84,22 @@ class Lane:
     def is_halted(self) -> bool:
         return self._paused and self.halted_in == self.epoch
 
-    def start_at(self, offset: int) -> None:
+    def start_at(self, offset: int, carry: Carry | None = None, leader_epoch: int = -1) -> None:
         """Go on from an offset whose predecessor has not been seen. NO_OFFSET is the earliest."""
-        self.confirmed, self.leader_epoch = offset, -1
+        self.confirmed, self.last_confirmed = offset, Place(max(offset, 0), leader_epoch, carry)
         self.written, self.refused, self.stop_at = {}, {}, None
-        self.resume(self.rewind(max(offset, 0), None, knows_carry=False))
+        self.resume(self.rewind(self.last_confirmed))
 
-    def rewind(self, offset: int, carry: Carry | None, knows_carry: bool = True) -> int:
-        """Pauses at `offset`, and returns the epoch to resume with."""
-        self.cursor = self.position = offset
-        self.carry, self.knows_carry = carry, knows_carry
+    def rewind(self, place: Place) -> int:
+        """Pauses there, and returns the epoch to resume with."""
+        self.cursor, self.position, self.leader_epoch = place, place.offset, place.leader_epoch
         self.epoch += 1
         self._paused = True
         self._on_change(self)
         return self.epoch
 
     def pause(self) -> int:
-        return self.rewind(self.cursor, self.carry, self.knows_carry)
+        return self.rewind(self.cursor)
 
     def resume(self, epoch: int, after_seconds: float = 0) -> None:
         """Has no effect if the lane was rewound since `epoch`."""
@@ -98,6 +114,13 @@ class Lane:
         if epoch == self.epoch:
             self.refused, self.stop_at, self.checked_limits = {}, None, False
             self.resume(epoch)
+
+    def reloaded(self) -> None:
+        """New rules may write where the old did not, and a key's later changes must follow that."""
+        self.reloads += 1
+        self.written = {}
+        if self.is_halted:
+            self.retry(self.epoch)
 
     def rest(self, seconds: float) -> None:
         """Stop fetching for a moment, but keep what has been fetched."""
@@ -122,8 +145,11 @@ class Lane:
             self.fetch_bytes = DELIVERY_BYTES
             self._on_change(self)
 
-    def confirm(self, offset: int, size_bytes: int) -> None:
-        self.confirmed = offset
+    def confirm(self, place: Place, size_bytes: int) -> None:
+        self.last_confirmed = place
+        self.confirmed = offset = place.offset
+        if self.fences:
+            self._retire_fences()
         self.fetch_bytes = min(DELIVERY_BYTES, max(self.fetch_bytes, 4 * size_bytes))
         if self.written or self.refused:
             self.refused = {at: cause for at, cause in self.refused.items() if at[0] >= offset}
@@ -132,6 +158,13 @@ class Lane:
                 for topic, offsets in self.written.items()
                 if (later := array("q", (each for each in offsets if each >= offset)))
             }
+
+    def _retire_fences(self) -> None:
+        """Once all that former owners can have read is written, each of its outputs is fenced."""
+        if self._replay_end == NO_OFFSET:
+            self._replay_end = self.end
+        if NO_OFFSET < self._replay_end <= self.confirmed:
+            self.fences = ()
 
     def _set_resting(self, resting: bool) -> None:
         self._resting = resting

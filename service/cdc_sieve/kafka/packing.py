@@ -51,12 +51,12 @@ def most_bytes(record: Record) -> int:
 class Packer:
     """Encodes records up to `max_bytes`. A larger one is taken too, but only on its own.
 
-    `offsets` holds the input offset of each.
+    `offsets` holds the input offset of each, and `codec` the last that any was meant to have.
     """
 
     __slots__ = (
-        "_first_timestamp_ms", "_last_timestamp_ms", "_max_bytes", "_runs", "count", "offsets",
-        "size",
+        "_first_timestamp_ms", "_last_timestamp_ms", "_max_bytes", "_runs", "codec", "count",
+        "offsets", "size",
     )  # fmt: skip
 
     def __init__(self, max_bytes: int) -> None:
@@ -64,10 +64,10 @@ class Packer:
         self._runs: list[bytes] = []
         self._first_timestamp_ms = self._last_timestamp_ms = -1
         self.offsets = Longs()
-        self.count = 0
+        self.count = self.codec = 0
         self.size = BATCH_HEADER_BYTES
 
-    def add(self, records: list[Record], start: int) -> int:
+    def add(self, records: list[Record], start: int, codec: int = 0) -> int:
         """Add as many of `records[start:]` as fit, and return how many that is."""
         writer, offsets = _SCRATCH.start(), self.offsets
         count: i64 = self.count
@@ -93,6 +93,8 @@ class Packer:
         self._runs.append(_SCRATCH.finish())
         added = count - self.count
         self.count, self.size = count, self._max_bytes - room
+        if added and codec:
+            self.codec = codec
         return added
 
     def finish(self, codec: int) -> Batch:

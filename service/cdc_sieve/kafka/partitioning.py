@@ -113,8 +113,7 @@ class Sorting:
         for index in range(len(decisions)):
             decision, source = decisions[index], records[index]
             for write in decision.writes:
-                if written and made.get((source.offset, write.topic), 0):
-                    made[source.offset, write.topic] -= 1
+                if written and _was_made(write, decision, source.offset, made):
                     continue
                 if write.topic is not topic:
                     topic, share = write.topic, self._share(write, source.offset)
@@ -147,9 +146,10 @@ class _Tally:
 class Load:
     """What some slices of an input partition come to: packed batches, and counts for metrics."""
 
-    __slots__ = ("_tallies", "memory_bytes", "packers", "timestamps_ms")
+    __slots__ = ("_batch_bytes", "_tallies", "memory_bytes", "packers", "timestamps_ms")
 
-    def __init__(self) -> None:
+    def __init__(self, batch_bytes: int = BATCH_BYTES) -> None:
+        self._batch_bytes = min(batch_bytes, BATCH_BYTES)
         self.packers: dict[tuple[str, int], list[Packer]] = {}
         self._tallies: dict[Outcome, _Tally] = {}
         self.timestamps_ms = Longs()
@@ -159,7 +159,9 @@ class Load:
     def outcomes(self) -> dict[Outcome, int]:
         return {outcome: tally.count for outcome, tally in self._tallies.items()}
 
-    def add(self, records: list[Record], decisions: list[Decision], sorting: Sorting) -> None:
+    def add(
+        self, records: list[Record], decisions: list[Decision], sorting: Sorting, codec: int = 0
+    ) -> None:
         tallies, timestamps_ms = self._tallies, self.timestamps_ms
         for index in range(len(decisions)):
             decision = decisions[index]
@@ -173,23 +175,36 @@ class Load:
         for topic, share in sorting.shares.items():
             for partition, bound in share.by_partition.items():
                 if bound:
-                    self._pack(self.packers.setdefault((topic, partition), []), bound, share)
+                    packers = self.packers.setdefault((topic, partition), [])
+                    self._pack(packers, bound, min(share.max_bytes, self._batch_bytes), codec)
 
     def release(self) -> None:
         self.packers.clear()
         self.memory_bytes = 0
 
-    def _pack(self, packers: list[Packer], records: list[Record], share: Share) -> None:
+    def _pack(self, packers: list[Packer], records: list[Record], limit: int, codec: int) -> None:
         self.memory_bytes += _RECORD_BYTES * len(records)
         done, is_full = 0, not packers
         while done < len(records):
             if is_full:
-                packers.append(Packer(min(share.max_bytes, BATCH_BYTES)))
+                packers.append(Packer(limit))
                 self.memory_bytes += _PACKER_BYTES
             size = packers[-1].size
-            done += packers[-1].add(records, done)
+            done += packers[-1].add(records, done, codec)
             self.memory_bytes += packers[-1].size - size
             is_full = True
+
+
+def _was_made(
+    write: Write, decision: Decision, offset: int, made: dict[tuple[int, str], int]
+) -> bool:
+    """A refusal since may have added a dead letter, which must not pass for another route's."""
+    count = made.get((offset, write.topic), 0)
+    if write.is_log:
+        return count >= len([each for each in decision.writes if each.topic == write.topic])
+    if count:
+        made[offset, write.topic] = count - 1
+    return count > 0
 
 
 def _count_pairs(written: dict[str, array[int]]) -> dict[tuple[int, str], int]:

@@ -2,13 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from typing import Final
 
 from cdc_sieve.events.tables import table_in_topic
+from cdc_sieve.kafka.assigning import Assignor
 from cdc_sieve.kafka.bookmarks import Bookmarks
 from cdc_sieve.kafka.compression import CODECS
 from cdc_sieve.kafka.crew import Crew
+from cdc_sieve.kafka.destinations import Destinations
 from cdc_sieve.kafka.fetching import Chunk
 from cdc_sieve.kafka.group import Group
 from cdc_sieve.kafka.history import Partition
@@ -16,6 +18,7 @@ from cdc_sieve.kafka.seams import METADATA_INTERVAL_SECONDS, Client
 from cdc_sieve.kafka.security import Connection
 from cdc_sieve.sieve.sifting import Sieve
 from cdc_sieve.worker.logs import RateLimiter, log
+from cdc_sieve.worker.problems import Kind
 from cdc_sieve.worker.settings import Settings
 from cdc_sieve.worker.shift import Shift
 from cdc_sieve.worker.status import Status
@@ -46,11 +49,15 @@ class Relay:
         self._status = status
         self._hand_over = hand_over
         self._sieve = Sieve(status.rules, settings.mask_key_bytes())
+        self._destinations = Destinations(status.rules)
+        self._assignor = Assignor(self._destinations)
         self._limiter = RateLimiter()
         self._skips_history = settings.start_from == "latest"
         self._has_connected = self._is_stopping = False
         self._check_entries_by: float | None = None
+        self._idle_entries: set[str] = set()
         self._topics: set[str] | None = None
+        self._former_outputs: set[str] = set()
         self._shift: Shift | None = None
         self._group: Group | None = None
         self._client: Client
@@ -90,13 +97,17 @@ class Relay:
         chunks.clear()
 
     def use(self, sieve: Sieve) -> None:
-        self._sieve = sieve
+        self._sieve, self._idle_entries = sieve, set()
+        self._destinations.use(sieve.rules)
         self._check_entries_by = time.monotonic() + _CATCH_UP_SECONDS
         if self._shift is not None:
             self._shift.use(sieve)
+        if self._assignor.review_rules() and self._group is not None:
+            self._group.rejoin()
         self._follow_metadata()
 
     def _warn(self, event: str, key: Hashable, **fields: object) -> None:
+        self._status.problems.warned(event, fields)
         self._limiter.log(log.warning, event, key, **fields)
 
     def _fail(self, error: BaseException) -> None:
@@ -122,7 +133,12 @@ class Relay:
         self._check_entries_by = time.monotonic() + _CATCH_UP_SECONDS
         settings, session_seconds = self._settings, self._session_seconds
         group = Group(
-            client, settings.group_id, session_seconds, self._begin_shift, self._end_shift
+            client,
+            settings.group_id,
+            session_seconds,
+            self._assignor,
+            self._begin_shift,
+            self._end_shift,
         )
         self._group = group
         crew.adopt(group.task)
@@ -142,6 +158,7 @@ class Relay:
             else:
                 self._wait_because(refusal)
             self._warn_of_idle_entries()
+            self._clear_used_entries(self._sieve.entries_seen)
             await asyncio.sleep(_TICK_SECONDS)
 
     def _wait_because(self, cause: str | None) -> None:
@@ -155,7 +172,8 @@ class Relay:
         if self._group is None:
             return
         rules = self._sieve.rules
-        topics = set(filter(rules.reads, self._client.cluster.topics()))
+        topics = self._choose_topics()
+        self._status.follow_topics(self._client.cluster.topics())
         for topic in set(rules.exact_topics) - topics:
             cause = "it does not exist yet, or we lack the right to describe it"
             fix = "create it, or grant Read on it"
@@ -165,33 +183,75 @@ class Relay:
             added, removed = sorted(topics - known), sorted(known - topics)
             log.info("subscribed", topics=len(topics), added=added, removed=removed)
             self._group.subscribe(topics)
+            if self._idle_entries:
+                self._clear_used_entries(self._entries_named_by(added))
+            if self._shift is not None:
+                self._shift.keep_to(topics)
         if self._shift is not None:
             self._shift.follow_metadata()
+
+    def _choose_topics(self) -> set[str]:
+        topics = set(filter(self._sieve.rules.reads, self._client.cluster.topics()))
+        former = set(filter(self._destinations.is_former_output, topics))
+        for topic in sorted(former - self._former_outputs):
+            cause = "a pattern fits it, but this group has written to it"
+            fix = "to read it all the same, list its exact name under `topics`"
+            log.warning("former_output_not_read", topic=topic, cause=cause, fix=fix)
+        self._former_outputs = former
+        return topics - former
 
     def _begin_shift(self, partitions: list[Partition]) -> None:
         if self._group is None or self._ended is None or self._ended.done():
             return
         log.info("partitions_assigned", partitions=len(partitions))
         self._status.assign(partitions)
+        self._report_sharing()
+        compression = self._settings.compression
         try:
             self._shift = Shift(
                 self._client,
                 self._group,
                 partitions,
                 self._sieve,
-                CODECS[self._settings.compression],
+                self._destinations,
+                None if compression == "input" else CODECS[compression],
                 self._status,
                 self._hand_over,
+                self._follow_metadata,
                 self._fail,
             )
             self._shift.start(self._choose_start)
         except Exception as error:  # noqa: BLE001 - aiokafka would only log it, and leave us idle
             self._fail(error)
 
+    def _report_sharing(self) -> None:
+        group_id, kind = self._settings.group_id, Kind.GROUP_SHARED
+        self._status.problems.clear(kind)
+        if (topic := self._assignor.contested) is not None:
+            cause = (
+                f"other members of the group {group_id} read {topic} and write none of these "
+                "rules' outputs, so this replica takes no partition while they are there"
+            )
+            self._status.problems.report(kind, group_id, cause)
+            log.error(kind.label, group=group_id, cause=cause, fix=kind.fix)
+
     async def _choose_start(self, bookmarks: Bookmarks) -> None:
-        if self._skips_history:
-            await bookmarks.skip_history(self._topics or ())
-            self._skips_history = False
+        if not self._skips_history or self._assignor.contested is not None:
+            return
+        skipped = await bookmarks.skip_history(self._topics or ())
+        self._skips_history = False
+        for (topic, partition), offsets in skipped.items():
+            if offsets:
+                self._status.skipped_offsets((topic, partition), len(offsets))
+                log.warning(
+                    "offsets_skipped",
+                    topic=topic,
+                    partition=partition,
+                    offset=offsets.start,
+                    resumed_at=offsets.stop,
+                    cause="the group has no offsets, and SIEVE_START_FROM is latest",
+                    fix=Kind.OFFSETS_SKIPPED.fix,
+                )
 
     async def _end_shift(self) -> None:
         async with self._shift_change:
@@ -209,12 +269,24 @@ class Relay:
         """Once the backlog has had its chance to show tables that no topic is named after."""
         if self._check_entries_by is None or self._shift is None or not self._topics:
             return
+        if self._assignor.contested is not None:
+            self._check_entries_by = time.monotonic() + _CATCH_UP_SECONDS
+            return
         if not self._shift.is_caught_up() and time.monotonic() < self._check_entries_by:
             return
-        self._check_entries_by, rules = None, self._sieve.rules
-        entries = (rules.table_entry(topic, table_in_topic(topic)) for topic in self._topics)
-        used = {entry.pattern.text for entry in entries if entry} | self._sieve.entries_seen
-        for name in rules.exact_entries:
-            if name not in used:
-                cause = "it fits no subscribed topic and no event seen so far"
-                log.warning("table_entry_unused", entry=name, cause=cause, fix="check its spelling")
+        self._check_entries_by, kind = None, Kind.TABLE_ENTRY_UNUSED
+        used = self._entries_named_by(self._topics) | self._sieve.entries_seen
+        self._idle_entries = set(self._sieve.rules.exact_entries) - used
+        cause = "it fits no subscribed topic and no event seen so far"
+        self._status.problems.replace(kind, dict.fromkeys(sorted(self._idle_entries), cause))
+        for name in sorted(self._idle_entries):
+            log.warning(kind.label, entry=name, cause=cause, fix=kind.fix)
+
+    def _entries_named_by(self, topics: Iterable[str]) -> set[str]:
+        entries = (self._sieve.rules.table_entry(topic, table_in_topic(topic)) for topic in topics)
+        return {entry.pattern.text for entry in entries if entry}
+
+    def _clear_used_entries(self, used: set[str]) -> None:
+        for name in self._idle_entries & used:
+            self._idle_entries.remove(name)
+            self._status.problems.clear(Kind.TABLE_ENTRY_UNUSED, name)

@@ -8,16 +8,20 @@ from operator import attrgetter
 from typing import Final
 
 from cdc_sieve.events.record import Record
+from cdc_sieve.kafka.bookmarks import Bookmarks
+from cdc_sieve.kafka.codes import Code
 from cdc_sieve.kafka.crew import Crew
-from cdc_sieve.kafka.delivery import Courier, Delivery
+from cdc_sieve.kafka.delivery import Courier, Delivery, refusal_halt
 from cdc_sieve.kafka.fetching import Chunk
 from cdc_sieve.kafka.history import record_before
-from cdc_sieve.kafka.lanes import DELIVERY_BYTES, Lane
+from cdc_sieve.kafka.lanes import DELIVERY_BYTES, Lane, Place
 from cdc_sieve.kafka.outputs import Need, Outputs
 from cdc_sieve.kafka.packing import most_bytes, size_alone
 from cdc_sieve.kafka.partitioning import Sorting, looks_hashed
+from cdc_sieve.kafka.producing import Producer
 from cdc_sieve.kafka.seams import Client, KafkaError
 from cdc_sieve.kafka.unpacking import Unpacker
+from cdc_sieve.rules.sharing import may_be_shared
 from cdc_sieve.sieve.decisions import Halt, Write
 from cdc_sieve.sieve.sifting import Sieve, Sifted
 
@@ -34,7 +38,10 @@ _DAMAGE_FIX: Final = (
 
 
 class Sifter:
-    """It waits for no single lane: one that needs the broker is paused, and fetched again."""
+    """It waits for no single lane: one that needs the broker is paused, and fetched again.
+
+    With no `codec`, output is compressed as its input was.
+    """
 
     def __init__(
         self,
@@ -42,14 +49,18 @@ class Sifter:
         client: Client,
         crew: Crew,
         outputs: Outputs,
+        bookmarks: Bookmarks,
+        producer: Producer,
         courier: Courier,
-        codec: int,
+        codec: int | None,
         beat: Callable[[], None],
     ) -> None:
         self.sieve = sieve
         self._client = client
         self._crew = crew
         self._outputs = outputs
+        self._bookmarks = bookmarks
+        self._producer = producer
         self._courier = courier
         self._codec = codec
         self._beat = beat
@@ -100,15 +111,19 @@ class Sifter:
             del records[bisect_left(records, halt.offset, key=attrgetter("offset")) :]
         elif unpacker.damage is not None:
             halt = Halt(unpacker.next_offset, f"the record batch {unpacker.damage}", _DAMAGE_FIX)
-        decided = self._decide(lane, records)
+        codec = unpacker.codec if self._codec is None else self._codec
+        decided = self._decide(lane, records, codec)
         if decided is None:
             return
         sifted, sorting = decided
-        delivery.load.add(records, sifted.decisions, sorting)
+        delivery.load.add(records, sifted.decisions, sorting, codec)
         delivery.halt = halt = sifted.halt or halt
-        lane.cursor = delivery.next_offset = unpacker.next_offset if halt is None else halt.offset
-        lane.carry = sifted.carry
-        lane.knows_carry |= bool(sifted.decisions)
+        lane.cursor = delivery.end = Place(
+            unpacker.next_offset if halt is None else halt.offset,
+            unpacker.leader_epoch,
+            sifted.carry,
+            lane.cursor.knows_previous or bool(sifted.decisions),
+        )
         lane.checked_limits &= unpacker.has_more()
         if halt is None:
             delivery.input_bytes += unpacker.slice_bytes
@@ -120,7 +135,11 @@ class Sifter:
                 asyncio.get_running_loop().call_later(RETRY_SECONDS, lane.retry, epoch)
 
     def _must_ask_first(self, lane: Lane, records: list[Record]) -> bool:
-        if not lane.knows_carry and not records[0].has_value:
+        if lane.is_unread and self._bookmarks.must_reread(lane):
+            self._crew.spawn(self._reread_notes(lane, lane.pause()))
+            return True
+        lane.is_unread = False
+        if not lane.cursor.knows_previous and not records[0].has_value:
             self._crew.spawn(self._read_back(lane, lane.pause(), records[0].offset))
             return True
         partitions = self._outputs.partitions(lane.topic) if lane.looks_hashed else 0
@@ -129,19 +148,22 @@ class Sifter:
             return True
         return False
 
-    def _decide(self, lane: Lane, records: list[Record]) -> tuple[Sifted, Sorting] | None:
-        """None if an output has to be looked up first."""
-        outputs = self._outputs
+    def _decide(
+        self, lane: Lane, records: list[Record], codec: int
+    ) -> tuple[Sifted, Sorting] | None:
+        """None if an output has to be looked up or claimed first."""
+        outputs, carry = self._outputs, lane.cursor.carry
         while True:
-            sifted = self.sieve.sift(lane.topic, lane.partition, records, lane.carry, lane.refused)
+            sifted = self.sieve.sift(lane.topic, lane.partition, records, carry, lane.refused)
             for event, table, offset, text in sifted.notices:
                 at = {"topic": lane.topic, "partition": lane.partition, "offset": offset}
                 self._client.warn(event, table, table=table, **at, cause=text)
             sorting = Sorting(outputs.known, lane.partition, outputs.partitions(lane.topic))
             sorting.fill(records, sifted.decisions, lane.written)
-            refused = self._find_too_large(lane, sorting)
-            if sorting.unknown:
-                self._crew.spawn(self._prepare(lane, lane.pause(), sorting.unknown))
+            refused = self._find_too_large(lane, sorting, codec)
+            if sorting.unknown or not lane.claimed.issuperset(sorting.shares):
+                wanted = {*sorting.shares, *sorting.unknown}
+                self._crew.spawn(self._prepare(lane, lane.pause(), sorting.unknown, wanted))
                 return None
             if not refused:
                 return sifted, sorting
@@ -149,10 +171,12 @@ class Sifter:
                 raise AssertionError("the sieve wrote again to an output that had refused")
             lane.refused |= refused
 
-    def _find_too_large(self, lane: Lane, sorting: Sorting) -> dict[tuple[int, str], str]:
+    def _find_too_large(
+        self, lane: Lane, sorting: Sorting, codec: int
+    ) -> dict[tuple[int, str], str]:
         refused = {}
         for offset, write, record in sorting.oversize:
-            size, limit = size_alone(record, self._codec), sorting.shares[write.topic].max_bytes
+            size, limit = size_alone(record, codec), sorting.shares[write.topic].max_bytes
             if size > limit:
                 refused[offset, write.topic] = (
                     f"the record takes {size} bytes, "
@@ -162,19 +186,40 @@ class Sifter:
                     sorting.unknown.setdefault(write.topic, (offset, write))
         return refused
 
-    async def _prepare(self, lane: Lane, epoch: int, first: dict[str, tuple[int, Write]]) -> None:
-        needs = {topic: Need(lane.topic, write.is_log) for topic, (_, write) in first.items()}
+    async def _prepare(
+        self, lane: Lane, epoch: int, first: dict[str, tuple[int, Write]], wanted: set[str]
+    ) -> None:
+        needs = {
+            topic: Need(
+                lane.topic, write.is_log, may_be_shared(self.sieve.rules, topic, lane.topic)
+            )
+            for topic, (_, write) in first.items()
+        }
         try:
-            faults = await self._outputs.prepare(needs)
+            faults = await self._outputs.prepare(needs) if needs else {}
+            producer_id = None if faults else await self._producer.producer_id()
         except KafkaError as error:
-            self._client.warn("output_not_ready", None, topic=min(needs), cause=str(error))
+            topic = min(needs or wanted)
+            self._client.warn("output_not_ready", None, topic=topic, cause=str(error))
             lane.resume(epoch, after_seconds=_BACKOFF_SECONDS)
             return
-        if lane.epoch == epoch:
-            if faults:
-                lane.stop_at = min(Halt(first[topic][0], *fault) for topic, fault in faults.items())
-            lane.checked_limits = True
-            lane.resume(epoch)
+        if lane.epoch != epoch:
+            return
+        lane.checked_limits |= bool(needs)
+        if faults:
+            lane.stop_at = min(Halt(first[topic][0], *fault) for topic, fault in faults.items())
+        elif producer_id is None:
+            denied = Code.TOPIC_AUTHORIZATION_FAILED
+            lane.stop_at = refusal_halt(lane.cursor.offset, min(wanted), denied)
+        elif not await self._bookmarks.claim(lane, wanted, producer_id):
+            lane.resume(epoch, after_seconds=_BACKOFF_SECONDS)
+            return
+        lane.resume(epoch)
+
+    async def _reread_notes(self, lane: Lane, epoch: int) -> None:
+        await self._bookmarks.reread(lane)
+        lane.is_unread = False
+        lane.resume(epoch)
 
     async def _recount_partitions(self, lane: Lane, epoch: int) -> None:
         """Keys that move show that partitions were added before the metadata does. If they kept
@@ -190,7 +235,8 @@ class Sifter:
             lane.resume(epoch, after_seconds=_BACKOFF_SECONDS)
             return
         if lane.epoch == epoch:
+            at, carry = lane.cursor, lane.cursor.carry
             if previous is not None:
-                lane.carry = self.sieve.sift(lane.topic, lane.partition, [previous], None).carry
-            lane.knows_carry = True
+                carry = self.sieve.sift(lane.topic, lane.partition, [previous], carry).carry
+            lane.cursor = Place(at.offset, at.leader_epoch, carry, True)
             lane.resume(epoch)
