@@ -25,7 +25,7 @@ from cdc_sieve.worker.reload import Reloader, log_warnings
 from cdc_sieve.worker.settings import Settings
 from cdc_sieve.worker.status import Status
 from cdc_sieve.worker.traffic import SAMPLE_SECONDS
-from cdc_sieve.worker.tuning import tune_process
+from cdc_sieve.worker.tuning import collect_cycles, tune_process
 
 _HOUR_SECONDS: Final = 3600
 _RESTART_PAUSE_SECONDS: Final = 1
@@ -137,11 +137,11 @@ class Worker:
         tune_process()
         log.info("started", http_port=self._web.port)
         async with asyncio.TaskGroup() as tasks:
-            reloading = tasks.create_task(self._reloader.run())
-            sampling = tasks.create_task(self._sample())
+            chores = self._reloader.run(), self._sample(), collect_cycles()
+            running = [tasks.create_task(chore) for chore in chores]
             code = await self._exit_code
-            reloading.cancel()
-            sampling.cancel()
+            for task in running:
+                task.cancel()
         await self._app.stop()
         log.info("stopped", exit_code=code)
         return code

@@ -13,6 +13,7 @@ from cdc_sieve.sieve.sifting import Sieve
 from cdc_sieve.worker.logs import log
 from cdc_sieve.worker.settings import Settings, SettingsError
 from cdc_sieve.worker.status import Status
+from cdc_sieve.worker.tuning import free_old_rules
 
 POLL_SECONDS: Final = 1
 
@@ -61,6 +62,7 @@ class Reloader:
             return self._status.rules.text  # It is being written again, so it may be half done.
         self._use(Sieve(rules, self._settings.mask_key_bytes()))
         self._status.reloaded(rules)
+        free_old_rules()
         log.info(
             "rules_reloaded",
             note="a changed where or mask applies only to later events; "
