@@ -2,16 +2,8 @@
 
 import pytest
 
-from cdc_sieve.kafka.protocol import NEEDED
 from tests.brokers.orders import ORDERS, check_live, contents
-
-KEYS = {name: key for key, (name, _) in NEEDED.items()} | {
-    "DescribeGroups": 15,
-    "ApiVersions": 18,
-    "CreateTopics": 19,
-    "OffsetForLeaderEpoch": 23,
-    "DescribeConfigs": 32,
-}
+from tests.brokers.requests import KEYS
 
 # From the request handlers in Redpanda's source, as of December 2024.
 REDPANDA = {
@@ -64,6 +56,7 @@ EVENT_HUBS = LEAST_EVENT_HUBS | {
     "Heartbeat": (0, 4),
     "LeaveGroup": (0, 5),
 }
+EVENT_HUBS_BYTES = 1_046_528
 
 
 def pose(proxy, versions):
@@ -100,6 +93,20 @@ def test_it_creates_filters_commits_and_resumes(
     assert proxy.unoffered == []
 
 
+def test_requests_keep_within_the_size_that_event_hubs_takes(kafka, proxy, topic, start_service):
+    pose(proxy, EVENT_HUBS)
+    sizes = []
+    proxy.refuse = lambda request: sizes.append(len(request)) or len(request) > EVENT_HUBS_BYTES
+    wide, rows = f"{topic}_wide", ORDERS * (6_000_000 // sum(len(m.value or b"") for m in ORDERS))
+    kafka.create_topic(wide, partitions=4)
+    kafka.produce(wide, rows)
+    env = {"SIEVE_TOPICS": wide, "SIEVE_MAX_REQUEST_BYTES": 1_000_000}
+    start_service(proxy.address, env=env).wait_until_caught_up(kafka, wide)
+
+    assert EVENT_HUBS_BYTES // 2 < max(sizes) <= EVENT_HUBS_BYTES
+    assert sum(kafka.end_offsets(f"filtered.{wide}").values()) == len(rows)
+
+
 def test_offsets_hold_when_the_cluster_gains_or_loses_topic_ids(kafka, proxy, topic, start_service):
     for with_ids in False, True, False:
         pose(proxy, REDPANDA | {"Metadata": (0, 12 if with_ids else 8)})
@@ -129,7 +136,7 @@ def test_a_broker_that_creates_no_topics_says_so(kafka, proxy, topic, start_serv
     service = start_service(proxy.address, env={"SIEVE_TOPICS": topic})
     (halt,) = service.wait_for(lambda: service.get("/readyz").json()["halted"], "a halt")
     assert "offers no usable CreateTopics" in halt["cause"]
-    assert halt["fix"] == f"create filtered.{topic} yourself"
+    assert halt["fix"].startswith(f"create filtered.{topic} with the partitions")
 
     kafka.create_topic(f"filtered.{topic}")
     service.wait_until_caught_up(kafka, topic)

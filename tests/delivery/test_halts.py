@@ -85,7 +85,8 @@ def test_a_compacted_dead_letter_topic_is_refused(kafka, prefix, start_service):
     service = start_service(kafka, f"topics: {{{topic}: {{dead-letter-topic: {dead}}}}}")
 
     halt = wait_for_halt(service)
-    assert (halt["offset"], halt["fix"]) == (1, f"set cleanup.policy=delete on {dead}")
+    fix = f"set cleanup.policy=delete, retention.ms=-1 and retention.bytes=-1 on {dead}"
+    assert (halt["offset"], halt["fix"]) == (1, fix)
 
 
 def test_a_16_mb_record_passes(kafka, prefix, start_service):

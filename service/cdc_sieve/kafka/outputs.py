@@ -103,7 +103,7 @@ class Outputs:
                     self._reviewable_logs.add(topic)
                 elif need.is_shared and config.is_compacted:
                     cause = "it is compacted, and equal keys of its tables would erase each other"
-                    fix = f"set cleanup.policy=delete on {topic}, unless the keys never coincide"
+                    fix = f"unless the keys never coincide, {_uncompact(topic)}"
                     self._client.warn("output_compacted", topic, topic=topic, cause=cause, fix=fix)
             elif created.get(topic):
                 self._faults[topic] = Fault(
@@ -117,9 +117,8 @@ class Outputs:
         while untried:
             link = await self._client.controller_link()
             if link.version_of(CreateTopics) is None:
-                self._faults |= {
-                    topic: _refused(topic, "it offers no usable CreateTopics") for topic in untried
-                }
+                cause = "it offers no usable CreateTopics"
+                self._faults |= {topic: _refused(topic, needs[topic], cause) for topic in untried}
                 break
             tried, untried = untried, {}
             wanted = [self._order(link, topic, needs[topic], tried[topic][0]) for topic in tried]
@@ -140,10 +139,11 @@ class Outputs:
                     self._faults[topic] = Fault(
                         f"the output {topic} is missing or hidden from us, "
                         "and we may not create it",
-                        f"create {topic} and grant Write on it, or grant Create on it",
+                        f"grant Create on {topic}, or {_create_it(topic, needs[topic])}; "
+                        "and grant Write on it",
                     )
                 else:
-                    self._faults[topic] = _refused(topic, cause)
+                    self._faults[topic] = _refused(topic, needs[topic], cause)
         return existing
 
     async def _plan(self, needs: dict[str, Need]) -> dict[str, list[Layout]]:
@@ -161,8 +161,8 @@ class Outputs:
                 self._faults[topic] = Fault(
                     f"the output {topic} is missing or hidden from us, "
                     f"and the settings of {source} cannot be read to create it",
-                    f"create {topic} and grant Write on it, "
-                    f"or grant Create on it and DescribeConfigs on {source}",
+                    f"grant Create on {topic} and DescribeConfigs on {source}, "
+                    f"or {_create_it(topic, need)}; and grant Write on {topic}",
                 )
         return plans
 
@@ -176,9 +176,23 @@ class Outputs:
 def _compacted(topic: str) -> Fault:
     return Fault(
         f"{topic} is compacted, so it would lose dead letters or dropped records",
-        f"set cleanup.policy=delete on {topic}",
+        _uncompact(topic),
     )
 
 
-def _refused(topic: str, cause: str) -> Fault:
-    return Fault(f"the broker would not create {topic}: {cause}", f"create {topic} yourself")
+def _uncompact(topic: str) -> str:
+    """With the policy alone, retention would at once delete the old records that it holds."""
+    return f"set cleanup.policy=delete, retention.ms=-1 and retention.bytes=-1 on {topic}"
+
+
+def _create_it(topic: str, need: Need) -> str:
+    """Under the broker's own retention, records that keep old timestamps may expire unread."""
+    if need.is_log or need.is_shared:
+        return (
+            f"create {topic} with cleanup.policy=delete and a retention that outlasts its inputs'"
+        )
+    return f"create {topic} with the partitions, replication and retention of {need.input_topic}"
+
+
+def _refused(topic: str, need: Need, cause: str) -> Fault:
+    return Fault(f"the broker would not create {topic}: {cause}", _create_it(topic, need))
