@@ -13,7 +13,7 @@ from cdc_sieve.kafka import streaks
 from cdc_sieve.kafka.codes import BrokerError, Code
 from cdc_sieve.kafka.crew import Crew
 from cdc_sieve.kafka.fetching import Fetcher
-from cdc_sieve.kafka.history import read_range
+from cdc_sieve.kafka.history import read_range, record_before
 from cdc_sieve.kafka.lanes import Lane
 from cdc_sieve.kafka.protocol import Fetch
 from cdc_sieve.kafka.wire import FetchAnswer
@@ -38,12 +38,17 @@ def epoch_end(end, code=0):
     return SimpleNamespace(topics=[("t", [(code, 0, 3, end)])])
 
 
+def answered_with(code):
+    return f"Fetch is answered with {code.name}"
+
+
 class ScriptedClient:
     """Each request waits for the test to answer it."""
 
     def __init__(self):
         self.leader, self.epoch, self.refreshes, self.warnings = 1, 3, 0, []
         self.cluster = SimpleNamespace(leader_for_partition=lambda _: self.leader)
+        self.streaks = streaks.Streaks()
         self._requests = asyncio.Queue()
         self._waiting = None
 
@@ -143,9 +148,18 @@ def test_a_retriable_error_is_reported_only_if_it_lasts(let_pass, code, refreshe
             assert client.warnings == []
             let_pass(100)
             await client.reply(answer(code))
-            assert client.warnings == [("input_unreadable", "t", code.name)]
+            assert client.warnings == [("input_unreadable", "t", answered_with(code))]
 
     asyncio.run(scenario())
+
+
+def test_failures_that_lie_far_apart_are_no_streak(let_pass):
+    failures = streaks.Streaks()
+    assert not failures.keeps_failing("key")
+    let_pass(3600)
+    assert not failures.keeps_failing("key")
+    let_pass(11)
+    assert failures.keeps_failing("key")
 
 
 @pytest.mark.parametrize("code", [Code.UNSUPPORTED_COMPRESSION_TYPE, Code.CORRUPT_MESSAGE])
@@ -153,7 +167,7 @@ def test_a_final_error_is_reported_at_once_and_tried_again(code):
     async def scenario():
         async with fetching() as (client, _):
             assert await client.reply(answer(code)) == ("fetch", 3, 0)
-            assert client.warnings == [("input_unreadable", "t", code.name)]
+            assert client.warnings == [("input_unreadable", "t", answered_with(code))]
 
     asyncio.run(scenario())
 
@@ -242,3 +256,17 @@ def test_a_range_is_read_through_a_throttle_and_an_election():
 def test_a_range_that_cannot_be_read_raises_the_codes_name(code, count):
     with pytest.raises(BrokerError, match=code.name):
         read_ten(*[answer(code)] * count)
+
+
+def test_a_failure_to_read_back_to_a_tombstones_delete_is_reported():
+    earliest = SimpleNamespace(topics=[("t", [(0, 0, -1, 0)])])
+    client, script = ScriptedClient(), iter([earliest, answer(Code.UNKNOWN_SERVER_ERROR)])
+
+    async def send(*_, **__):
+        return next(script)
+
+    client.send = send
+    with pytest.raises(BrokerError):
+        asyncio.run(record_before(client, ("t", 0), 5))
+    ((event, _, cause),) = client.warnings
+    assert (event, cause.split()[-1]) == ("input_unreadable", "UNKNOWN_SERVER_ERROR")

@@ -165,6 +165,16 @@ def test_a_ca_that_java_accepts_will_do_and_chain_and_host_still_count(
     assert "no trusted CA" in obstacle(address, {**login, "SIEVE_SSL_CA_FILE": str(namesake)}).cause
 
 
+def test_an_advertised_name_that_the_certificate_lacks_is_explained(
+    broker, logins, orders, start_service
+):
+    port = next(listener.port for listener in broker.listeners if listener.name == "MISNAMED")
+    env = {**logins["tls"], "SIEVE_TOPICS": orders}
+    service = start_service(f"{HOST}:{port}", env=env, wait=False)
+    (logged, *_) = service.wait_for(lambda: service.logged(event="broker_unusable"), "a warning")
+    assert re.match(f"localhost:{port} .* another host name.* advertised", logged["cause"])
+
+
 def test_host_names_are_verified_unless_turned_off_and_the_ca_always(broker, logins):
     address = broker.address("TLS").replace(HOST, "localhost")
     unverified = {"SIEVE_SSL_VERIFY_HOSTNAME": "false"}

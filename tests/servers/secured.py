@@ -13,7 +13,7 @@ from confluent_kafka.admin import (
 from cryptography.hazmat.primitives import serialization
 
 from tests.servers.kafka import KafkaNode, Listener
-from tests.servers.ports import HOST
+from tests.servers.ports import HOST, free_port
 from tests.servers.processes import require, run
 
 PASSWORD = "correct-horse-battery"
@@ -65,6 +65,8 @@ class SecuredKafka(KafkaNode):
             Listener("SASL", "SASL_SSL"),
             Listener("EXPIRING", "SASL_PLAINTEXT"),
         ]
+        port = free_port()
+        listeners.append(Listener("MISNAMED", "SSL", f"localhost:{port}", port))
         self.lax_ca_files = {}
         for name, extensions in LAX.items():
             self.lax_ca_files[name], keystore = issue_with_openssl(directory / name, *extensions)

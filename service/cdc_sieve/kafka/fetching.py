@@ -7,13 +7,13 @@ from typing import Final, NamedTuple
 
 from aiokafka import errors
 
-from cdc_sieve.kafka.codes import BrokerError, Code, is_retriable, needs_metadata
+from cdc_sieve.kafka.codes import BrokerError, Code
 from cdc_sieve.kafka.crew import Crew
-from cdc_sieve.kafka.history import NO_LEADER, epoch_ends, leader_of, report_unreadable
+from cdc_sieve.kafka.history import NO_LEADER, epoch_ends, leader_of, note_answer
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES, NO_OFFSET, Lane
 from cdc_sieve.kafka.seams import Client
 from cdc_sieve.kafka.sessions import Session, Want
-from cdc_sieve.kafka.streaks import LASTING_SECONDS, Streaks
+from cdc_sieve.kafka.streaks import Streaks
 from cdc_sieve.kafka.unpacking import Unpacker
 from cdc_sieve.kafka.wire import NO_EPOCH, FetchAnswer, Fetched
 
@@ -160,9 +160,9 @@ class Fetcher:
             if lane.leader_epoch != last_read or not lane.fetchable:
                 self.lane_changed(lane)
             elif code:
-                self._handle_error(lane, code)
+                lane.rest(_BACKOFF_SECONDS)
             elif end is not None and end < lane.position:
-                self._handle_error(lane, Code.OFFSET_OUT_OF_RANGE)
+                self._handle_out_of_range(lane)
             else:
                 self._valid_in[lane] = current[lane]
                 self.lane_changed(lane)
@@ -182,7 +182,7 @@ class Fetcher:
         session.answered(response.session_id)
         if response.partitions or not response.throttle_time_ms:
             self._streaks.succeeded(leader)
-        elif self._streaks.failed(leader) > _STARVED_SECONDS:
+        elif self._streaks.keeps_failing(leader, seconds=_STARVED_SECONDS):
             fix = "raise consumer_byte_rate until ten seconds of it exceed the largest batch"
             seconds = response.throttle_time_ms / 1000
             self._report(leader, "a quota turns every fetch away", fix, seconds)
@@ -202,8 +202,11 @@ class Fetcher:
                 continue
             if want.leader_epoch != self._client.leader_epoch(want.lane.key):
                 self.lane_changed(want.lane)  # The new leader's log may not hold these.
+            elif fetched.error_code == Code.OFFSET_OUT_OF_RANGE:
+                self._handle_out_of_range(want.lane)
             elif fetched.error_code:
-                self._handle_error(want.lane, fetched.error_code)
+                was_reported = note_answer(self._client, "Fetch", want.lane.key, fetched.error_code)
+                want.lane.rest(_BACKOFF_SECONDS * (8 if was_reported else 1))
             elif chunk := self._accept(want, fetched):
                 chunks.append(chunk)
                 size += fetched.end - fetched.start
@@ -218,7 +221,7 @@ class Fetcher:
 
     def _accept(self, want: Want, fetched: Fetched) -> Chunk | None:
         lane = want.lane
-        self._streaks.succeeded(lane)
+        note_answer(self._client, "Fetch", lane.key, 0)
         lane.end = fetched.stable_offset
         if lane.confirmed == NO_OFFSET:
             lane.confirmed = want.offset
@@ -232,24 +235,13 @@ class Fetcher:
         self.lane_changed(lane)
         return Chunk(lane, lane.epoch, unpacker)
 
-    def _handle_error(self, lane: Lane, code: int) -> None:
-        if code == Code.OFFSET_OUT_OF_RANGE:
-            lane.rest(_BACKOFF_SECONDS)
-            if not lane.backlog:
-                self._on_out_of_range(lane)
-            return
-        if needs_metadata(code):
-            self._client.force_metadata_update()
-        # Java's consumer retries neither a corrupt log nor the codes that are final.
-        may_pass = is_retriable(code) and code != Code.CORRUPT_MESSAGE
-        if may_pass and self._streaks.failed(lane) < LASTING_SECONDS:
-            lane.rest(_BACKOFF_SECONDS)
-        else:
-            lane.rest(_BACKOFF_SECONDS * 8)
-            report_unreadable(self._client, lane.key, code)
+    def _handle_out_of_range(self, lane: Lane) -> None:
+        lane.rest(_BACKOFF_SECONDS)
+        if not lane.backlog:
+            self._on_out_of_range(lane)
 
     async def _back_off(self, leader: _Leader, cause: str, tried_at: float) -> None:
-        if self._streaks.failed(leader, tried_at) >= LASTING_SECONDS:
+        if self._streaks.keeps_failing(leader, tried_at):
             if leader.node_id == NO_LEADER:
                 cause, fix = "a partition has no leader", "bring back a broker that holds it"
             else:

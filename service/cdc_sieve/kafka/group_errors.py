@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from cdc_sieve.kafka.codes import Code, error_name, is_retriable
-from cdc_sieve.kafka.streaks import LASTING_SECONDS, Streaks
+from cdc_sieve.kafka.streaks import Streaks
 
 _ROUTINE = (
     Code.NONE,
@@ -33,7 +33,7 @@ class GroupErrors:
         """Hears of every answer to a request, and reports an error that is final or that lasts."""
         if code in _ROUTINE or code in _EXPLAINED_BY_GROUP:
             self._streaks.succeeded(request)
-        elif not is_retriable(code) or self._streaks.failed(request) >= LASTING_SECONDS:
+        elif not is_retriable(code) or self._streaks.keeps_failing(request):
             cause = f"{request} is answered with {error_name(code)}"
             fix = _FIXES.get(code, "see the broker's log")
             self._warn("broker_unusable", group_id, group=group_id, cause=cause, fix=fix)

@@ -26,7 +26,9 @@ NO_LEADER: Final = -1
 _TRIES: Final = 8
 _BACKOFF_SECONDS: Final = 0.25
 _THROTTLED_SECONDS: Final = 60
+_READING_BACK: Final = "a Fetch of the record before a tombstone"
 _FIXES: Final[dict[int, str]] = {
+    Code.LEADER_NOT_AVAILABLE: "bring back a broker that holds the partition",
     Code.TOPIC_AUTHORIZATION_FAILED: "grant Read on the topic",
     Code.UNSUPPORTED_COMPRESSION_TYPE: "zstd takes Fetch version 10; use another codec upstream",
 }
@@ -39,10 +41,23 @@ def leader_of(client: Client, partition: Partition) -> int:
     return NO_LEADER if node_id is None else node_id
 
 
-def report_unreadable(client: Client, partition: Partition, code: int) -> None:
+def note_answer(client: Client, request: str, partition: Partition, code: int) -> bool:
+    """Hears of a partition's error code, and returns whether it was reported: one that is final
+    or that lasts is. The caller goes on trying either way."""
+    if not code:
+        client.streaks.succeeded((request, partition))
+        return False
+    if needs_metadata(code):
+        client.force_metadata_update()
+    # Java's producer retries CORRUPT_MESSAGE, but its consumer does not.
+    may_pass = is_retriable(code) and code != Code.CORRUPT_MESSAGE
+    if may_pass and not client.streaks.keeps_failing((request, partition)):
+        return False
     topic, number = partition
-    cause, fix = error_name(code), _FIXES.get(code, "see the broker's log")
+    cause = f"{request} is answered with {error_name(code)}"
+    fix = _FIXES.get(code, "see the broker's log")
     client.warn("input_unreadable", topic, topic=topic, partition=number, cause=cause, fix=fix)
+    return True
 
 
 async def list_offsets(
@@ -52,7 +67,10 @@ async def list_offsets(
     asked: defaultdict[int, defaultdict[str, list[tuple[int, int]]]]
     asked = defaultdict(lambda: defaultdict(list))
     for topic, number in partitions:
-        asked[leader_of(client, (topic, number))][topic].append((number, which))
+        if (node_id := leader_of(client, (topic, number))) == NO_LEADER:
+            note_answer(client, "ListOffsets", (topic, number), Code.LEADER_NOT_AVAILABLE)
+        else:
+            asked[node_id][topic].append((number, which))
     found = {}
 
     async def ask(node_id: int) -> None:
@@ -60,15 +78,12 @@ async def list_offsets(
         try:
             response = await client.send(node_id, request)
         except errors.KafkaError:
-            return
+            return  # The client reports a broker that is away.
         for topic, answers in response.topics:
             for number, error_code, _, offset in answers:
+                note_answer(client, "ListOffsets", (topic, number), error_code)
                 if not error_code:
                     found[topic, number] = offset
-                elif needs_metadata(error_code):
-                    client.force_metadata_update()
-                elif not is_retriable(error_code):
-                    report_unreadable(client, (topic, number), error_code)
 
     await asyncio.gather(*map(ask, asked))
     return found
@@ -101,6 +116,7 @@ async def epoch_ends(
         response = await client.send(node_id, OffsetForLeaderEpoch(-1, list(asked.items())))
         for topic, answers in response.topics:
             for error_code, number, epoch, end in answers:
+                note_answer(client, "OffsetForLeaderEpoch", (topic, number), error_code)
                 ends[topic, number] = error_code, None if epoch == NO_EPOCH or end < 0 else end
     return ends
 
@@ -154,10 +170,17 @@ async def record_before(client: Client, partition: Partition, offset: int) -> Re
     end, reach = offset, 1
     while end > earliest:
         start, last = max(earliest, end - reach), None
-        # The group's offset may have been moved past such a batch on purpose.
-        with suppress(DamagedBatchError):
+        try:
             async for records in read_range(client, partition, start, end):
                 last = records[-1] if records else last
+        except DamagedBatchError:
+            pass  # The group's offset may have been moved past such a batch on purpose.
+        except BrokerError as error:
+            # Retention may just have removed `start`, and the next try begins later.
+            if error.code != Code.OFFSET_OUT_OF_RANGE:
+                note_answer(client, _READING_BACK, partition, error.code)
+            raise
+        note_answer(client, _READING_BACK, partition, Code.NONE)
         if last is not None:
             return last
         end, reach = start, reach * 8

@@ -33,6 +33,7 @@ from cdc_sieve.kafka.metadata import Address, Metadata, View
 from cdc_sieve.kafka.protocol import OwnRequest, best_version, what_is_lacking
 from cdc_sieve.kafka.security import Connection
 from cdc_sieve.kafka.sources import Sources
+from cdc_sieve.kafka.streaks import Streaks
 from cdc_sieve.kafka.wire import NO_EPOCH
 
 METADATA_INTERVAL_SECONDS = 3
@@ -155,11 +156,13 @@ class Client(AIOKafkaClient):
         self.max_request_bytes = connection.max_request_bytes
         self.warn = warn
         self.group_errors = GroupErrors(warn)
+        self.streaks = Streaks()
         self.cluster_id = ""
         self.topic_ids: dict[str, str] = {}
         self.partition_counts: dict[str, int] = {}
         self.metadata_at = -math.inf
         self.failure = ""
+        self._explain = connection.explain
         self._view: View | None = None
         self._controller_id = -1
         self._sources = Sources(self._view_of, lambda source, cause: self._failed(*source, cause))
@@ -209,25 +212,29 @@ class Client(AIOKafkaClient):
 
     async def ask(self, link: Link, request: Any, timeout_seconds: float | None = None) -> Any:
         """Writes the request before it first yields."""
+        name, broker = _name_of(request), f"{link.host}:{link.port}"
         try:
             answer = await link.exchange(request, timeout_seconds or self.timeout_seconds)
         except TimeoutError:
             link.close(CloseReason.CONNECTION_TIMEOUT)
-            raise self._failed(link.host, link.port, "does not answer") from None
+            raise self._failed(link.host, link.port, f"does not answer {name}") from None
         except errors.KafkaConnectionError as error:
-            cause = f"hung up on a {_name_of(request)} request"
+            cause = f"hung up on {name}"
             if error.__cause__ is not None:
                 cause += f" ({error.__cause__})"
-            self.failure = f"{link.host}:{link.port} {cause}"
+            # Once is routine: so does a broker that stops, or whose login has expired.
+            if self.streaks.keeps_failing((broker, name)):
+                raise self._failed(link.host, link.port, cause, "broker_unusable") from None
+            self.failure = f"{broker} {cause}"
             raise errors.KafkaConnectionError(self.failure) from None
         except NotImplementedError, errors.IncompatibleBrokerVersion:
             # Not one of those that every link is checked for, so the caller may do without.
-            cause = f"offers no usable version of {_name_of(request)}"
-            raise errors.IncompatibleBrokerVersion(f"{link.host}:{link.port} {cause}") from None
+            cause = f"{broker} offers no usable version of {name}"
+            raise errors.IncompatibleBrokerVersion(cause) from None
+        self.streaks.succeeded((broker, name))
         if (seconds := getattr(answer, "throttle_time_ms", 0) / 1000) > 0:
             link.throttle(seconds)
-            broker = f"{link.host}:{link.port}"
-            cause = f"a quota holds {_name_of(request)} requests back for {seconds:g} s"
+            cause = f"a quota holds {name} requests back for {seconds:g} s"
             self.warn("throttled", broker, broker=broker, cause=cause, seconds=seconds)
         return answer
 
@@ -257,7 +264,9 @@ class Client(AIOKafkaClient):
                 except errors.IncompatibleBrokerVersion as error:
                     raise self._failed(host, port, error.args[0], "broker_unusable") from None
                 except (OSError, errors.KafkaError) as error:
-                    raise self._failed(host, port, f"cannot be reached: {error!r}") from None
+                    cause, is_refusal = self._explain(error)
+                    event = "broker_unusable" if is_refusal else "broker_unreachable"
+                    raise self._failed(host, port, cause, event) from None
                 self._conns[key] = link
             return link
 
@@ -267,9 +276,11 @@ class Client(AIOKafkaClient):
         response = await self.send(self.get_random_node(), request)
         if response.error_code == Code.GROUP_AUTHORIZATION_FAILED:
             raise errors.GroupAuthorizationFailedError
-        self.group_errors.note(coordinator_key, _name_of(request), response.error_code)
-        if response.error_code:
-            raise BrokerError(response.error_code)
+        is_listed = self.cluster.broker_metadata(response.coordinator_id) is not None
+        code = response.error_code or (Code.NONE if is_listed else Code.COORDINATOR_NOT_AVAILABLE)
+        self.group_errors.note(coordinator_key, _name_of(request), code)
+        if code:
+            raise BrokerError(code)
         return int(response.coordinator_id)
 
     async def _get_conn(self, node_id: int, *, group: Hashable, no_hint: bool = False) -> Any:

@@ -19,6 +19,7 @@ MAX_REQUEST_BYTES = 4 * 1024 * 1024
 # OpenSSL's X509_V_ERR_* codes.
 _WRONG_HOST = {62, 64}
 _OUT_OF_DATE = {9, 10}
+_TOO_WEAK = {66, 67, 68}
 # A TLS listener answers plain text with an alert, whose first bytes aiokafka takes for a length.
 _TLS_ALERT = 0x1503
 
@@ -66,6 +67,11 @@ class Connection:
             return None
         return next((found for found in obstacles if found.refused), obstacles[0])
 
+    def explain(self, error: Exception) -> Obstacle:
+        """Why a connection could not be made. The cause completes "the broker ..."."""
+        refusal = self._refusal(error) or self._refusal(error.__cause__)
+        return Obstacle(refusal or self._outage(error), refusal is not None)
+
     def _security_options(self) -> dict[str, Any]:
         return {
             "client_id": self.client_id,
@@ -90,8 +96,8 @@ class Connection:
             finally:
                 connection.close()
         except (OSError, errors.KafkaError) as error:
-            refusal = self._refusal(error) or self._refusal(error.__cause__)
-            return Obstacle(f"{host}:{port} {refusal or self._outage(error)}", refusal is not None)
+            cause, refused = self.explain(error)
+            return Obstacle(f"{host}:{port} {cause}", refused)
         return None
 
     def _refusal(self, error: BaseException | None) -> str | None:
@@ -118,7 +124,7 @@ class Connection:
 
     def _outage(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
-            return f"gave no answer in {PROBE_TIMEOUT_MS // 1000} s"
+            return "gave no answer in time"
         if isinstance(error, ConnectionResetError | ssl.SSLError | errors.KafkaConnectionError):
             # So does a broker that is stopping, or a proxy with none behind it.
             # The alert that refuses a client certificate is lost if the reset overtakes it.
@@ -134,10 +140,15 @@ def _explain_certificate(error: ssl.SSLCertVerificationError) -> str:
     if error.verify_code in _WRONG_HOST:
         return (
             "has a certificate for another host name; "
-            "use a name from that certificate in SIEVE_BROKERS"
+            "use a name from that certificate in SIEVE_BROKERS and its advertised.listeners"
         )
     if error.verify_code in _OUT_OF_DATE:
         return f"has a certificate that is out of date ({error.verify_message})"
+    if error.verify_code in _TOO_WEAK:
+        return (
+            f"has a certificate that is too weak to trust ({error.verify_message}); "
+            "issue it and its CA anew, with SHA-256 and RSA keys of 2048 bits or more"
+        )
     return (
         f"has a certificate that no trusted CA signed ({error.verify_message}); "
         "check SIEVE_SSL_CA_FILE"
