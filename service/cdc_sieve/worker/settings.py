@@ -47,9 +47,9 @@ class Settings(BaseSettings):
     )
     """Bootstrap brokers as `host:port`, with commas between them."""
     group_id: str = "cdc-sieve"
-    """The consumer group. Replicas in one group divide the partitions among them."""
+    """The consumer group, whose replicas divide the partitions. Each deployment needs its own."""
     start_from: Annotated[Literal["earliest", "latest"], _LOWER] = "earliest"
-    """Where a new group starts. Once it has any offset, new partitions are read in full."""
+    """Where a group with no offsets starts. Once it has any, new partitions are read in full."""
     client_id: str = Field("cdc-sieve", max_length=249)
     """The name under which brokers log our requests and apply their quotas."""
     compression: Annotated[Literal["input", "none", "gzip", "snappy", "lz4", "zstd"], _LOWER] = (
