@@ -14,12 +14,13 @@ from setuptools.errors import BaseError, CCompilerError
 
 PER_RECORD = [
     "cli: apply event_lines",
-    "events: canal debezium decoding event flat foresight keys operations picking reader",
-    "events: record rows varint wrapper",
-    "events/columns: decimals epochs reading scalar_writing scalars temporal unavailable writing",
+    "events: canal copies debezium decoding event flat foresight keys operations picking reader",
+    "events: record rows statements varint wrapper",
+    "events/columns: decimals epochs filler reading scalar_writing scalars temporal",
+    "events/columns: unavailable writing",
     "kafka: delivery fetching lanes longs packing partitioning producing queues unpacking wire",
     "sieve: combinations decisions plan route sifting table topic verdicts",
-    "sieve: filtering hiding skipping styling writing",
+    "sieve: filtering hiding masking matching outside renames skipping styling writing",
     "sql: comparison expressions limits logic",
     "worker: ages sifter",
 ]

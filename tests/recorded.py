@@ -30,6 +30,10 @@ def flink_cases(name):
     return _lines(DATA / "cases" / f"{name}.jsonl.xz")
 
 
+def field_cases():
+    return {case["id"]: case for case in _lines(DATA / "cases" / "field.jsonl.xz")}
+
+
 def as_bytes(text):
     return None if text is None else text.encode()
 
@@ -38,4 +42,4 @@ def as_record(line):
     flat = [as_bytes(part) for part in line.get("headers", [])]
     headers = encode_headers(list(zip(flat[::2], flat[1::2], strict=True)))
     key, value = as_bytes(line["key"]), as_bytes(line["payload"])
-    return record_of(key, value, headers, line["ts"], line["offset"])
+    return record_of(key, value, headers, line.get("ts", -1), line["offset"])

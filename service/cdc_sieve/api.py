@@ -66,4 +66,4 @@ def _as_message(source: Message, record: Record | None) -> Message:
     if record is None:
         return source
     headers = [(name.decode(), value) for name, value in decode_headers(record.headers)]
-    return source._replace(value=record.value, headers=headers)
+    return source._replace(value=record.value, headers=headers, timestamp_ms=record.timestamp_ms)

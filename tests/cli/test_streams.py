@@ -10,7 +10,7 @@ from tests.servers.service import CDC_SIEVE, clean_environment
 FILES = {
     "rules.yaml": "tables:\n  販売.注文:\n    skipped.operations: d\n",
     "faulty.yaml": "tables:\n  販売.注文:\n    skipped.operations: 削除\n",
-    "events.jsonl": '{"before":null,"after":{"id":1},"op":"c","source":{"table":"注文"}}\n',
+    "events.jsonl": '{"after":{"id":1},"op":"c","source":{"db":"販売","table":"注文"}}\n',
     "script.sql": "CREATE TABLE `注文` (id INT) WITH "
     "('connector' = 'kafka', 'topic' = 'orders', 'format' = 'debezium-json');",
 }

@@ -30,7 +30,7 @@ def reading(reader, sample, foresight):
         return str(error)
     changes = [event.change(index) for index in range(event.rows)]
     rows = [row and bytes(row.text()) for each in changes for row in (each.old, each.new)]
-    return event.op, event.origin.table, event.origin.connector, rows
+    return event.op, event.origin.table, event.origin.producer, rows
 
 
 @pytest.mark.parametrize("picker", [None, picker_of(("id", "words"))])

@@ -13,6 +13,10 @@ Tombstones, truncates, schema changes and other records with no row are passed o
   dbz-schema-change: passed on
   dbz-wrapped-tombstone: passed on
   dbz-tombstone: passed on
+  dbz-null-literal: passed on
+  dbz-null-literal-lax: passed on
+  dbz-wrapped-null-payload: passed on
+  dbz-wrapped-null-payload-lax: passed on
   canal-tombstone: passed on
   json-tombstone: passed on
   json-null-literal: passed on

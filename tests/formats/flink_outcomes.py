@@ -10,13 +10,15 @@ import math
 from base64 import b64encode
 from decimal import Decimal
 
-from cdc_sieve.events.columns.declared import in_stream, parse_type
+from cdc_sieve.events.columns.declared import parse_type
+from cdc_sieve.events.columns.encodings import Encodings, in_stream
 from cdc_sieve.events.columns.extended_json import replace_wrappers, unwrap
 from cdc_sieve.events.columns.reading import UnavailableValueError, reader
 from cdc_sieve.events.columns.temporal import date_text, time_text, timestamp_text
 from cdc_sieve.events.columns.types import TEMPORAL_KINDS, Kind
 from cdc_sieve.events.errors import FieldError
 from cdc_sieve.events.formats import Format
+from cdc_sieve.events.producers import CANAL, UNKNOWN_PRODUCER
 from cdc_sieve.events.record import record_of
 from cdc_sieve.rules.diagnostics import RulesError
 from tests.formats.outputs import decode, sieve_for, written
@@ -122,9 +124,9 @@ def _read_row(case, row):
 
 
 def _read(case, column, value):
-    format = Format(case["format"])
+    producer = CANAL if case["format"] == Format.CANAL else UNKNOWN_PRODUCER
     try:
-        return _printed(column, reader(in_stream(column, format, True, None))(value))
+        return _printed(column, reader(in_stream(column, producer, Encodings(True)))(value))
     except UnavailableValueError:
         return "unavailable"
     except FieldError:

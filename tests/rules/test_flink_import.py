@@ -150,7 +150,7 @@ def test_a_kafka_source_puts_its_format_options_on_its_topics():
     imported = Imported(table(options, body="total DECIMAL(5,2)"))
     found = imported.rules.for_table("b", ORDERS)
     assert imported.rules.exact_topics == ("a", "b")
-    assert (found.ignore_parse_errors, found.decimals_as_strings) == (True, True)
+    assert (found.ignore_parse_errors, found.encodings.decimals_as_strings) == (True, True)
     assert found.routes[0].timestamp_format == "ISO-8601"
     assert "in t: key.json.ignore-parse-errors" in imported.notes
 

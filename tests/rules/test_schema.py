@@ -21,6 +21,8 @@ SAMPLES = {
     "timestamp-format.standard": "iso-8601",
     "encode.decimal-as-plain-number": "TRUE",
     "map-null-key.mode": "DROP",
+    "where.inherited": "and",
+    "time.precision.mode": "connect",
 }
 
 

@@ -8,11 +8,13 @@ from itertools import groupby, pairwise
 
 from cdc_sieve.events.record import Record, decode_headers, encode_headers, record_of
 from cdc_sieve.rules.loading import load_rules
+from cdc_sieve.sieve.carry import carry_from_notes
 from cdc_sieve.sieve.sifting import Sieve
 from tests.recorded import as_record, capture
 
 TOPIC = "shop.public.orders"
 MASK_KEY = b"pepper"
+NOW_MS = 1_800_000_000_000
 
 
 def parsed(data):
@@ -64,6 +66,11 @@ class Result:
     def tables(self):
         return Counter(outcome.table for outcome in self.outcomes)
 
+    @property
+    def said(self):
+        """The halt's cause and fix."""
+        return f"{self.halt.cause}. Fix: {self.halt.fix}"
+
     def add(self, records, sifted):
         for record, decision in zip(records, sifted.decisions, strict=False):
             self.outcomes += decision.outcomes
@@ -74,7 +81,7 @@ class Result:
 
 def sieve_for(rules):
     text = rules if isinstance(rules, str) else json.dumps(rules)
-    return Sieve(load_rules(text, "rules.yaml"), MASK_KEY)
+    return Sieve(load_rules(text, "rules.yaml"), MASK_KEY, lambda: NOW_MS)
 
 
 def sift(rules, records, topic=TOPIC, cuts=(), restarts=False, refused=None):
@@ -86,7 +93,8 @@ def sift(rules, records, topic=TOPIC, cuts=(), restarts=False, refused=None):
     for start, end in pairwise(edges):
         if restarts and start:
             sieve = sieve.renewed()
-            carry = sieve.sift(topic, 0, records[start - 1 : start]).carry
+            carry = carry_from_notes(carry.columns_note if carry else "", ())
+            carry = sieve.sift(topic, 0, records[start - 1 : start], carry).carry
         sifted = sieve.sift(topic, 0, records[start:end], carry, refused)
         result.add(records[start:end], sifted)
         carry = sifted.carry

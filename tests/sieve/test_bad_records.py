@@ -115,14 +115,14 @@ def test_a_write_that_its_output_refuses_is_a_record_error():
     ],
 )
 def test_a_fault_of_the_rules_always_halts(format, bad, options, cause):
-    assert cause in sift(orders(options | LAX | DEAD, format), [bad]).halt.cause
+    assert cause in sift(orders(options | LAX | DEAD, format), [bad]).said
 
 
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
         (b"", "not valid JSON"),
-        (b"null", "wrong shape"),
+        (b"[]", "wrong shape"),
         (b"{}", "`op` is missing"),
         (change("x", None, ROW).value, "`op` is missing or is none of"),
         (change("c").value, "has no `after`"),
@@ -159,7 +159,7 @@ STRESSED_ROUTES = {
         "timestamp-format.standard": "ISO-8601",
         "encode.ignore-null-fields": True,
     },
-    "hidden": {"to": "hidden", "column.mask": {"words": "hash"}, "ignore-changes": "op"} | DEAD,
+    "hidden": {"to": "hidden", "column.mask": {"words": "hash"}, "ignore-changes": []} | DEAD,
 }
 
 

@@ -85,7 +85,7 @@ def test_any_column_name_is_picked(name):
 def test_a_column_that_goes_missing_still_halts():
     events = [change("c", None, row) for row in [*LEAD_IN, {"id": 1}]]
     halt = sift(orders({"where": "qty > 5"}), events).halt
-    assert halt.offset == 3 and "`qty`, which the table lacks" in halt.cause
+    assert halt.offset == 3 and "`qty`, which the row lacks" in halt.cause
 
 
 @pytest.mark.parametrize(("before", "op"), [({}, "unknown"), ({"before": None}, "c")])
@@ -98,7 +98,7 @@ def test_cockroachs_operation_is_told_from_its_rows_all_the_same(before, op):
 def test_a_field_that_no_rule_reads_stays_unread():
     event = change("u", {"id": 1, "qty": 8}, {"id": 1, "qty": 9})
     event = event.with_value(event.value.replace(b'"op"', b'"\xff":1,"op"'))
-    rules = orders({"where": "qty > 5", "ignore-changes": "name"})
+    rules = orders({"where": "qty > 5", "ignore-changes": "id"})
     assert after_others(rules, event) == after_others(rules, event, []) == {"default": "forwarded"}
 
 

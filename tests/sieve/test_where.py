@@ -80,26 +80,29 @@ def test_a_key_only_delete_does_not_carry_the_statement():
     assert result.values[0]["source"]["query"] is None
 
 
-def test_a_key_only_deletes_schema_lets_its_nulls_be():
-    result = sift_capture(orders({"where": "total > 9000"}), "postgres-schema-default-identity")
-    delete = parsed(result.on("filtered.shop.public.orders")[0].record.value)
-    fields = {field["field"]: field for field in delete["schema"]["fields"][0]["fields"]}
-    assert fields.pop("id")["optional"] is False
-    assert all(field["optional"] and "default" not in field for field in fields.values())
+def test_a_key_only_delete_is_like_debeziums_own_when_that_knows_only_the_key():
+    stream, topic = "postgres-schema-default-identity", "filtered.shop.public.orders"
+    own = sift_capture(orders({}), stream).on(topic)
+    made = sift_capture(orders({"where": "total > 9000"}), stream).on(topic)[0]
+    debeziums = next(one for one in own if one.value and one.value["op"] == "d")
+    assert parsed(made.record.value)["schema"] == parsed(debeziums.record.value)["schema"]
+    assert made.value["before"] | {"id": 0} == debeziums.value["before"] | {"id": 0}
 
 
 @pytest.mark.parametrize("options", [{}, WHERE])
 def test_a_promised_old_row_that_is_missing_halts(options):
     rules = orders(options | {"before-image": "full", "dead-letter-topic": "dead"})
-    assert "REPLICA IDENTITY FULL" in sift(rules, [change("u", None, IN)]).halt.cause
+    assert "REPLICA IDENTITY FULL" in sift(rules, [change("u", None, IN)]).said
 
 
-def test_a_column_that_the_table_lacks_halts_unless_declared():
+def test_a_column_that_the_table_lacks_halts_unless_it_is_optional():
     options = {"where": "qtty IS NULL", "dead-letter-topic": "dead"}
     halt = sift(orders(options), [change("c", None, IN)]).halt
     assert "`qtty`" in halt.cause and "did you mean `qty`" in halt.cause
     declared = orders(options | {"columns": {"qtty": "INT"}})
-    assert sift(declared, [change("c", None, IN)]).ops == ["c"]
+    assert sift(declared, [change("c", None, IN)]).halt == halt
+    optional = orders(options | {"column.optional.list": "qtty"})
+    assert sift(optional, [change("c", None, IN)]).ops == ["c"]
 
 
 @pytest.mark.parametrize("name", ['a"b', "a\\b", "größe", "__struct_fields__"])

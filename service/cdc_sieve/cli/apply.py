@@ -1,8 +1,8 @@
 """`cdc-sieve apply`: the service's rules on a file or a pipe, with no broker."""
 
 import argparse
-import os
 import sys
+from functools import cache, partial
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
@@ -12,6 +12,7 @@ from cdc_sieve.cli.event_lines import (
     LineError,
     ValueLines,
     read_lines,
+    topics_in,
     trimmed,
 )
 from cdc_sieve.cli.explanations import explain
@@ -41,12 +42,14 @@ def execute(arguments: argparse.Namespace) -> int:
     sieve = load_sieve(arguments.rules)
     topic = arguments.topic or assumed_topic(sieve.rules)
     lines = KcatLines(topic, bool(arguments.topic)) if arguments.kcat else ValueLines(topic)
+    if arguments.kcat and Path(arguments.file).is_file():
+        sieve.input_topics = cache(partial(topics_in, Path(arguments.file)))
     run = _Run(Streams(sieve), lines, arguments.explain)
     try:
         with sys.stdin.buffer if arguments.file == "-" else Path(arguments.file).open("rb") as file:
             run.consume(cast(BufferedIOBase, file))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the exit's flush fails.
+        pass
     except OSError as error:
         print(f"{arguments.file}: {error.strerror}", file=sys.stderr)
         return 2

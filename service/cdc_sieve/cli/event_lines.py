@@ -1,9 +1,12 @@
 """Records as lines of text: the value alone, or whole as `kcat -J` prints them."""
 
 import codecs
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from io import BufferedIOBase
+from pathlib import Path
 from typing import Final
 
 import msgspec
@@ -21,6 +24,7 @@ class LineError(Exception):
     """The line is no record. Never quotes it."""
 
 
+_TOPIC: Final = re.compile(rb'"topic"\s*:\s*"([\w.-]+)"')
 _decode_kcat: Final = msgspec.json.Decoder(KcatLine).decode
 _encode: Final = msgspec.json.Encoder().encode
 
@@ -39,6 +43,15 @@ def read_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
             raise LineError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
     if unfinished:
         yield [bytes(unfinished)]
+
+
+def topics_in(path: Path) -> set[str]:
+    """Those of all its `kcat -J` lines. A faulty line is reported when its turn comes."""
+    topics: set[str] = set()
+    with suppress(LineError), path.open("rb") as file:
+        for lines in read_lines(file):
+            topics.update(found[1].decode() for line in lines if (found := _TOPIC.search(line)))
+    return topics
 
 
 def trimmed(line: bytes) -> bytes:

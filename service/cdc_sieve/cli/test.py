@@ -32,7 +32,9 @@ def execute(arguments: argparse.Namespace) -> int:
         return 2
     failed = 0
     for case in cases:
-        faults = _faults(case, Filter(sieve.renewed()))
+        fresh = sieve.renewed()
+        fresh.input_topics = {message.topic for message in case.inputs}.copy
+        faults = _faults(case, Filter(fresh))
         place = f" ({arguments.tests}:{case.line})" if faults else ""
         print(printable(f"{'FAIL' if faults else 'ok  '} {case.name}{place}"))
         for line in faults:

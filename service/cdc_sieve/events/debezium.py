@@ -17,13 +17,23 @@ from cdc_sieve.events.decoding import (
     members,
     parse,
     raw,
+    value_of,
 )
 from cdc_sieve.events.documents import conceal_update_description, document_in, document_text
 from cdc_sieve.events.errors import UnreadableRecordError
-from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
+from cdc_sieve.events.event import (
+    NO_TABLE,
+    UNNAMED,
+    Change,
+    Concealer,
+    Event,
+    Origin,
+    read_own_code,
+)
 from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.heads import Envelope, RareSource, Source, SourceText, Statements
+from cdc_sieve.events.heads import Envelope, RareSource, Source, SourceText
+from cdc_sieve.events.limits import MAX_COLUMN_VALUES
 from cdc_sieve.events.operations import (
     CREATE,
     DELETE,
@@ -35,6 +45,7 @@ from cdc_sieve.events.operations import (
     Op,
 )
 from cdc_sieve.events.picking import Picker
+from cdc_sieve.events.producers import COCKROACH_CHANGEFEED, producer_named
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.rows import Row
@@ -42,12 +53,12 @@ from cdc_sieve.events.shapes import (
     apparent_format,
     housekeeping_op,
     is_notification_or_signal,
+    refuse_foreign,
     wrong_format,
 )
+from cdc_sieve.events.statements import STATEMENT_FIELDS
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.events.wrapper import Schema
-
-MONGODB: Final = "mongodb"
 
 _OBJECTS: Final = ("before", "after", "source")
 _COCKROACH_FIELDS: Final = frozenset({"key", "updated", "mvcc_timestamp"})
@@ -56,7 +67,10 @@ _decode_source_text: Final = msgspec.json.Decoder(SourceText).decode
 _decode_rare_source: Final = msgspec.json.Decoder(RareSource).decode
 _decode_source: Final = msgspec.json.Decoder(Source | None).decode
 _decode_op: Final = msgspec.json.Decoder(str | None).decode
-_decode_statements: Final = msgspec.json.Decoder(Statements | None).decode
+_CHANGEFEED: Final = Origin(None, COCKROACH_CHANGEFEED)
+_STATEMENT_NAMES: Final = [(name.encode(), f'"{name}":null'.encode()) for name in STATEMENT_FIELDS]
+# Beside its rows, MongoDB's update says what it set.
+_UPDATE_FIELDS: Final = ("updateDescription", "patch")
 
 
 @mypyc_attr(acyclic=True, free_list_len=1)
@@ -103,9 +117,20 @@ class RowEvent(Event):
             return None
         if self._picker is not None:
             return _PickedRow(self, name, self._picker, image)
-        return Row(document_in(image) if self.origin.connector == MONGODB else image)
+        return Row(document_in(image) if self.origin.producer.writes_documents else image)
 
-    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
+    def source_field(self, name: str) -> object:
+        source = self.fields().get("source", NULL)
+        return value_of(members(source).get(name, NULL)) if is_object(source) else None
+
+    def without_statement(self) -> bytes | None:
+        if not _may_hold_statement(self.payload) or not is_object(self.fields().get("source")):
+            return None
+        source = members(self.fields()["source"])
+        blanked = {name: NULL for name in STATEMENT_FIELDS if source.get(name, NULL) != NULL}
+        return encode(self.fields() | {"source": raw(source | blanked)}) if blanked else None
+
+    def rebuild(self, changes: list[Change], concealer: Concealer | None) -> list[bytes]:
         self.was_rebuilt = True
         change = changes[0]
         envelope: dict[str, Any] = self.fields().copy()
@@ -115,12 +140,11 @@ class RowEvent(Event):
             changed = True
             if "op" in envelope:
                 envelope["op"] = change.op
-            if "updateDescription" in envelope:
-                envelope["updateDescription"] = NULL
-        if conceal is not None or change.key_only:
-            changed |= _remove_statements(envelope)
-        if conceal is not None and self.origin.connector == MONGODB:
-            changed |= conceal_update_description(envelope, conceal)
+            for name in _UPDATE_FIELDS:
+                if name in envelope:
+                    envelope[name] = NULL
+        if concealer is not None and self.origin.producer.writes_documents:
+            changed |= conceal_update_description(envelope, concealer)
         return [encode(envelope) if changed else self.payload]
 
     def _place(self, envelope: dict[str, Any], name: str, row: Row | None) -> bool:
@@ -131,7 +155,7 @@ class RowEvent(Event):
             envelope[name] = NULL
         elif row.is_original:
             return False
-        elif self.origin.connector == MONGODB and not is_object(envelope.get(name)):
+        elif self.origin.producer.writes_documents and not is_object(envelope.get(name)):
             envelope[name] = document_text(row.text())
         else:
             envelope[name] = row.encodable()
@@ -158,18 +182,13 @@ class _PickedRow(Row):
         return self._picked if self._picker.covers(picker) else super().pick(picker)
 
 
-def _remove_statements(envelope: Members) -> bool:
-    """MySQL's `include.query` and Oracle's `redo_sql` repeat the row's values."""
-    text = bytes(envelope.get("source", NULL))
-    # Most have neither, which shows without parsing, unless a name is spelt with escapes.
-    if b"query" not in text and b"redo_sql" not in text and b"\\u00" not in text:
-        return False
-    statements = parse(_decode_statements, text)
-    if statements is None or (statements.query is None and statements.redo_sql is None):
-        return False
-    source = members(envelope["source"])
-    envelope["source"] = raw(source | dict.fromkeys(source.keys() & ("query", "redo_sql"), NULL))
-    return True
+def _may_hold_statement(payload: bytes) -> bool:
+    """Most have none, which shows without parsing, unless a name is spelt with escapes."""
+    for name, when_null in _STATEMENT_NAMES:
+        count = payload.count(name)
+        if count and count != payload.count(when_null):
+            return True
+    return b"\\u00" in payload
 
 
 class DebeziumReader(Reader):
@@ -189,7 +208,7 @@ class DebeziumReader(Reader):
             if foresight.splits:
                 fields = members(payload)
                 envelope = _envelope_of(fields)
-            elif foresight.decode is not None:
+            elif foresight.decode is not None and len(payload) <= MAX_COLUMN_VALUES:
                 envelope = parse(foresight.decode, payload)
                 picker, origin = foresight.picker, foresight.origin
         except UnreadableRecordError:
@@ -207,9 +226,12 @@ class DebeziumReader(Reader):
             origin = self._origin(envelope.source, payload)
         if op is TRUNCATE:
             return Event(op, origin, schema, payload)
-        if op is not DELETE and is_null(envelope.after) and origin.connector != MONGODB:
+        if op is not DELETE and is_null(envelope.after) and not origin.producer.writes_documents:
             raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
-        return RowEvent(op, origin, schema, payload, envelope, picker, fields)
+        event = RowEvent(op, origin, schema, payload, envelope, picker, fields)
+        if origin.has_own_codes:
+            read_own_code(event, origin.producer, envelope.op or "")
+        return event
 
     def _origin(self, source: Source | None, payload: bytes) -> Origin:
         if source is None:
@@ -218,8 +240,9 @@ class DebeziumReader(Reader):
             return self._latest_origin
         origin = self.origins.get(source)
         if origin is None:
-            names = parse(_decode_rare_source, parse(_decode_source_text, payload).source)
-            origin = self.origins.get(names) or self.remember(names, _origin_of(names))
+            text = parse(_decode_source_text, payload).source
+            names = parse(_decode_rare_source, text)
+            origin = self.origins.get(names) or self.remember(names, _origin_of(names, text))
             if origin.source is None:
                 return origin
             self.remember(source, origin)
@@ -233,12 +256,12 @@ class DebeziumReader(Reader):
         op = housekeeping_op(fields)
         if op is not None:
             origin = self._origin(source, payload) if op is Op.DDL else NO_TABLE
-            return Event(op, NO_TABLE if origin is UNNAMED else origin, schema, payload)
+            return Event(op, NO_TABLE if origin.table is None else origin, schema, payload)
         if is_notification_or_signal(fields):
             return Event(UNKNOWN, NO_TABLE, schema, payload)
         if "after" in fields and "op" not in fields and _from_cockroach(record, fields):
             envelope = _whole_envelope(payload)
-            return RowEvent(_cockroach_op(envelope), UNNAMED, schema, payload, envelope)
+            return RowEvent(_cockroach_op(envelope), _CHANGEFEED, schema, payload, envelope)
         _refuse_other_formats(fields)
         raise UnreadableRecordError("the envelope's `op` is missing or is none of c, u, d, r, t, m")
 
@@ -266,18 +289,31 @@ def _is_row_with_op(envelope: Envelope) -> bool:
     return envelope.source is None and envelope.before is ABSENT and envelope.after is ABSENT
 
 
-def _origin_of(source: RareSource) -> Origin:
-    name = source.table or source.collection or source.table_name
-    if not name:
-        return UNNAMED
-    db = source.db or source.keyspace or source.database_name
-    table = TableName(db, source.schema or source.schema_name, name)
-    connector = MONGODB if source.collection else source.connector
+def _origin_of(source: RareSource, text: Raw) -> Origin:
+    producer = producer_named(source.connector, has_collection=bool(source.collection))
+    db, schema, table = (
+        _first_given(source, fields)
+        for fields in (producer.db_fields, producer.schema_fields, producer.table_fields)
+    )
+    if not table:
+        return Origin(None, producer) if source.connector else UNNAMED
     needs_rare_fields = not source.db or source.table_name or source.schema_name
-    return Origin(table, connector, None if needs_rare_fields else source)
+    has_statement_field = not members(text).keys().isdisjoint(STATEMENT_FIELDS)
+    return Origin(
+        TableName(db, schema, table),
+        producer,
+        None if needs_rare_fields else source,
+        bool(producer.statement_fields) or has_statement_field,
+    )
+
+
+def _first_given(source: RareSource, fields: tuple[str, ...]) -> str | None:
+    names: list[str | None] = [getattr(source, field) for field in fields]
+    return next((name for name in names if name), None)
 
 
 def _refuse_other_formats(fields: Members) -> None:
+    refuse_foreign(fields)
     has_images = "before" in fields and "after" in fields
     if fields and not has_images and not any(is_object(fields.get(name)) for name in _OBJECTS):
         raise wrong_format(Format.DEBEZIUM, apparent_format(fields))

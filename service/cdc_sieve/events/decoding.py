@@ -7,7 +7,8 @@ from typing import Any, Final
 import msgspec
 from msgspec import Raw
 
-from cdc_sieve.events.errors import UnreadableRecordError
+from cdc_sieve.events.errors import RecordError, UnreadableRecordError
+from cdc_sieve.events.limits import MAX_COLUMN_VALUES
 
 JsonText = bytes | Raw
 Members = dict[str, Raw]
@@ -51,6 +52,21 @@ def value_of(text: JsonText) -> Any:
     return parse(_decode_value, text)
 
 
+def text_of(json: JsonText) -> str:
+    """A string's characters, or any other value's JSON."""
+    data = bytes(json)
+    return str(value_of(data)) if data.startswith(b'"') else data.decode(errors="replace")
+
+
+def refuse_too_many_values(column: str, json: JsonText) -> None:
+    """Counts without decoding, so brackets and commas inside its text count too."""
+    if len(json) > MAX_COLUMN_VALUES:
+        data = bytes(json)
+        values = data.count(b",") + data.count(b"[") + data.count(b"{")
+        if values > MAX_COLUMN_VALUES and not data.startswith(b'"'):
+            raise RecordError(f"column `{column}` holds over {MAX_COLUMN_VALUES:,} values")
+
+
 def as_raw(json: bytes | str) -> Raw:
     text: Raw = _RAW(json)
     return text
@@ -66,6 +82,10 @@ def is_null(field: Any) -> bool:
         return field is None
     size = len(field)
     return size == 0 or (size == 4 and field == NULL)
+
+
+def is_null_text(json: bytes) -> bool:
+    return len(json) < 16 and json.strip() == b"null"
 
 
 def is_object(text: Raw | None) -> bool:

@@ -4,7 +4,7 @@ from msgspec import Raw
 
 from cdc_sieve.events.decoding import NULL, Members, is_object, members, raw, value_of
 from cdc_sieve.events.errors import RulesMismatchError, UnreadableRecordError
-from cdc_sieve.events.event import Conceal
+from cdc_sieve.events.event import Concealer
 
 
 def document_in(image: Raw) -> Raw:
@@ -20,14 +20,15 @@ def document_text(document: Raw) -> Raw:
     return raw(str(document, "utf-8"))
 
 
-def conceal_update_description(envelope: Members, conceal: Conceal) -> bool:
+def conceal_update_description(envelope: Members, concealer: Concealer) -> bool:
     """Leave hidden fields, and paths into them, out of the list of what an update set.
 
     Returns whether there were any.
     """
     if envelope.get("patch", NULL) != NULL:
         raise RulesMismatchError(
-            "columns cannot be hidden in a MongoDB oplog `patch`; capture with change streams"
+            "columns cannot be hidden in a MongoDB oplog `patch`",
+            "capture with change streams, and take a new snapshot into a new topic",
         )
     if envelope.get("updateDescription", NULL) == NULL:
         return False
@@ -35,8 +36,13 @@ def conceal_update_description(envelope: Members, conceal: Conceal) -> bool:
     if description.get("updatedFields", NULL) == NULL:
         return False
     updated = members(document_in(description["updatedFields"]))
-    shown = {path: value for path, value in updated.items() if not conceal(path.split(".")[0])}
+    shown = {
+        path: visible
+        for path, value in updated.items()
+        if (visible := concealer.updated_field(path, value)) is not None
+    }
+    if shown == updated:
+        return False
     description["updatedFields"] = document_text(raw(shown))
-    if len(shown) < len(updated):
-        envelope["updateDescription"] = raw(description)
-    return len(shown) < len(updated)
+    envelope["updateDescription"] = raw(description)
+    return True

@@ -1,19 +1,30 @@
 """The one model that every format is read into, and that every rule works on."""
 
-from collections.abc import Callable
-from typing import Final, Literal
+from enum import Enum, auto
+from typing import Final
 
+from msgspec import Raw
 from mypy_extensions import mypyc_attr
 
 from cdc_sieve.events.columns.types import ColumnType
 from cdc_sieve.events.heads import Source
 from cdc_sieve.events.operations import Op
+from cdc_sieve.events.producers import UNKNOWN_PRODUCER, Producer
 from cdc_sieve.events.rows import Row
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.events.wrapper import Schema
 
-Concealment = Literal["remove", "null", "stars", "hash"]
-Conceal = Callable[[str], Concealment | None]
+
+class Concealer:
+    """What a route hides, for the parts of a message that repeat a row's names or values."""
+
+    def how(self, column: str) -> str | None:
+        """`remove`, the name of a mask, or None."""
+        raise NotImplementedError
+
+    def updated_field(self, path: str, value: Raw) -> Raw | None:
+        """What may be shown of the value that an update set at a dotted path."""
+        raise NotImplementedError
 
 
 class Origin:
@@ -22,14 +33,30 @@ class Origin:
     `source` is set if an envelope with those names can come from nowhere else.
     """
 
-    __slots__ = ("connector", "source", "table")
+    __slots__ = ("has_own_codes", "may_hold_statements", "producer", "source", "table")
 
     def __init__(
-        self, table: TableName | None, connector: str | None = None, source: Source | None = None
+        self,
+        table: TableName | None,
+        producer: Producer = UNKNOWN_PRODUCER,
+        source: Source | None = None,
+        may_hold_statements: bool = True,
     ) -> None:
         self.source = source
         self.table = table
-        self.connector = connector
+        self.producer = producer
+        self.may_hold_statements = may_hold_statements
+        self.has_own_codes = bool(producer.operations)
+
+
+class Exceptional(Enum):
+    """What sets a message apart from the others of its table and operation."""
+
+    QUERY = auto()  # Canal's copy of a statement, beside the rows that it changed
+    CHANGE_WITHOUT_ROWS = auto()  # a change that the database logged as its statement
+    RANGE_DELETE = auto()
+    OPAQUE = auto()  # an outbox's payload that is no row
+    FOREIGN = auto()  # another tool's envelope
 
 
 # Heartbeats, markers and messages.
@@ -62,7 +89,7 @@ class Event:
     wrapper. `rows` is the number of its changes, and `size` of the events that it counts as.
     """
 
-    __slots__ = ("op", "origin", "payload", "rows", "schema", "size", "was_rebuilt")
+    __slots__ = ("exceptional", "op", "origin", "payload", "rows", "schema", "size", "was_rebuilt")
 
     def __init__(
         self, op: Op, origin: Origin, schema: Schema | None, payload: bytes, rows: int = 0
@@ -74,6 +101,7 @@ class Event:
         self.rows = rows
         self.size = rows or 1
         self.was_rebuilt = False
+        self.exceptional: Exceptional | None = None
 
     def change(self, index: int) -> Change:
         """A new object each time, which the caller may edit."""
@@ -87,12 +115,32 @@ class Event:
         """The columns as the message itself declares them, if it does."""
         return None if self.schema is None else self.schema.column_types(decimals_as_strings)
 
-    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
+    def key_columns(self) -> list[str]:
+        """The primary key, where the message names it and the record has no key."""
+        return []
+
+    def source_field(self, name: str) -> object:
+        return None
+
+    def without_statement(self) -> bytes | None:
+        """The payload with its SQL text blanked, or None if it has none."""
+        return None
+
+    def rebuild(self, changes: list[Change], concealer: Concealer | None) -> list[bytes]:
         """Payloads in this format that hold `changes` in place of the message's own.
 
-        With `conceal`, copies of hidden values outside the rows are removed too.
+        With a `concealer`, copies of hidden values outside the rows are removed too.
         """
         return [self.payload]
+
+
+def read_own_code(event: Event, producer: Producer, code: str) -> None:
+    """Give the event the operation that its code has for this producer."""
+    op = producer.operations.get(code)
+    if op is not None:
+        event.op = op
+        if op is Op.DELETE and producer.range_fields:
+            event.exceptional = Exceptional.RANGE_DELETE
 
 
 TOMBSTONE_EVENT: Final = Event(Op.TOMBSTONE, UNNAMED, None, b"")

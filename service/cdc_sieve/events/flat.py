@@ -5,37 +5,41 @@ from typing import Final
 import msgspec
 from mypy_extensions import mypyc_attr
 
-from cdc_sieve.events.decoding import NULL, as_raw, encode, members, parse, raw
+from cdc_sieve.events.decoding import NULL, as_raw, encode, members, parse, raw, text_of
 from cdc_sieve.events.errors import UnreadableRecordError
-from cdc_sieve.events.event import NO_TABLE, UNNAMED, Change, Conceal, Event, Origin
+from cdc_sieve.events.event import (
+    NO_TABLE,
+    UNNAMED,
+    Change,
+    Concealer,
+    Event,
+    Exceptional,
+    Origin,
+    read_own_code,
+)
+from cdc_sieve.events.foreign import foreign_envelope
 from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.heads import FlatHead
-from cdc_sieve.events.operations import DELETE, MESSAGE, OP_CODES, TRUNCATE, UNKNOWN, Op
+from cdc_sieve.events.keys import connector_in_headers, header_text
+from cdc_sieve.events.operations import DELETE, MESSAGE, OP_CODES, READ, TRUNCATE, UNKNOWN, Op
+from cdc_sieve.events.producers import producer_named
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record, header_value
 from cdc_sieve.events.rows import Row
 from cdc_sieve.events.shapes import apparent_format, housekeeping_op, wrong_format
+from cdc_sieve.events.statements import is_statement
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.events.wrapper import Schema
 
 OP_HEADER: Final = b"__op"
 
-_ADDED_FIELDS: Final = frozenset({"__op", "__deleted", "__table", "__schema", "__db", "__lsn"})
-_ADDED_PREFIXES: Final = ("__source_", "__transaction_", "__ts_")
-_QUERY_FIELDS: Final = ("__query", "__source_query", "__redo_sql", "__source_redo_sql")
-_decode_head: Final = msgspec.json.Decoder(FlatHead | None).decode
-
-
-def is_query_field(name: str) -> bool:
-    """Whether the flattening copied the SQL statement, and so row values, into this field."""
-    return name in _QUERY_FIELDS
+_decode_head: Final = msgspec.json.Decoder(FlatHead).decode
 
 
 def is_added_field(name: str) -> bool:
-    """Whether the flattening added this field or header, which is then no column."""
-    added = name in _ADDED_FIELDS or name.startswith(_ADDED_PREFIXES)
-    return added and not is_query_field(name)
+    """Whether a transform added this field or header, which is then no column."""
+    return name.startswith("__")
 
 
 @mypyc_attr(acyclic=True)
@@ -46,7 +50,24 @@ class FlatEvent(Event):
         row = Row(as_raw(self.payload))
         return Change(self.op, row, None) if self.op is DELETE else Change(self.op, None, row)
 
-    def rebuild(self, changes: list[Change], conceal: Conceal | None) -> list[bytes]:
+    def source_field(self, name: str) -> object:
+        fields = members(self.payload)
+        value = fields.get(f"__{name}") or fields.get(f"__source_{name}")
+        return None if value is None else text_of(value)
+
+    def without_statement(self) -> bytes | None:
+        if b'"__' not in self.payload and b'"source_' not in self.payload:
+            return None
+        fields = members(self.payload)
+        blanked = {
+            name: NULL
+            for name, value in fields.items()
+            if name.startswith(("__", "source_")) and value != NULL
+            if is_statement(name, text_of(value))
+        }
+        return encode(fields | blanked) if blanked else None
+
+    def rebuild(self, changes: list[Change], concealer: Concealer | None) -> list[bytes]:
         change = changes[0]
         row = change.new or change.old or Row(NULL)
         if change.op is self.op:
@@ -68,19 +89,28 @@ class FlatReader(Reader):
     def read_payload(
         self, record: Record, schema: Schema | None, payload: bytes, foresight: Foresight
     ) -> Event:
-        head: FlatHead | None = parse(_decode_head, payload)
-        if head is None:
-            return Event(Op.TOMBSTONE, UNNAMED, schema, payload)
-        if head.op is None and (
-            head.ts_ms or head.source or head.after or head.data or head.event_count
-        ):
+        head: FlatHead = parse(_decode_head, payload)
+        if head.op is None and _may_be_no_row(head):
             fields = members(payload)
             op = housekeeping_op(fields)
             if op is not None:
                 return Event(op, NO_TABLE, schema, payload)
+            envelope = foreign_envelope(fields)
+            if envelope is not None:
+                event = Event(UNKNOWN, self._origin_named(envelope.table), schema, payload)
+                event.exceptional = Exceptional.FOREIGN
+                return event
             if apparent_format(fields) is not Format.FLAT:
                 raise wrong_format(Format.FLAT, apparent_format(fields))
-        return FlatEvent(_op(record, head), self._origin(head), schema, payload, rows=1)
+        event = FlatEvent(_op(record, head), self._origin(head), schema, payload, rows=1)
+        if event.op is READ and b"_range_" in payload:
+            read_own_code(event, producer_named(connector_in_headers(record)), READ)
+        return event
+
+    def _origin_named(self, table: TableName | None) -> Origin:
+        if table is None:
+            return UNNAMED
+        return self.origins.get(table) or self.remember(table, Origin(table))
 
     def _origin(self, head: FlatHead) -> Origin:
         table = head.table or head.source_table
@@ -91,6 +121,11 @@ class FlatReader(Reader):
         return origin or self.remember(names, Origin(TableName(*names, partial=True)))
 
 
+def _may_be_no_row(head: FlatHead) -> bool:
+    of_envelopes = head.source or head.before or head.after or head.data or head.op_type
+    return bool(of_envelopes or head.ts_ms or head.event_count)
+
+
 def _op(record: Record, head: FlatHead) -> Op:
     if head.deleted == "true" or head.deleted is True:
         return DELETE
@@ -99,7 +134,7 @@ def _op(record: Record, head: FlatHead) -> Op:
         header = header_value(record.headers, OP_HEADER)
         if header is None:
             return UNKNOWN
-        code = header.decode(errors="replace")
+        code = header_text(header)
     op = OP_CODES.get(code)
     if op is None or op is TRUNCATE or op is MESSAGE:
         raise UnreadableRecordError("the row's `__op` is none of c, u, d, r")

@@ -1,7 +1,5 @@
 """The few fields that say what a message is. msgspec checks the rest and skips it."""
 
-from typing import Any
-
 from msgspec import Raw, Struct, field
 
 from cdc_sieve.events.decoding import ABSENT
@@ -23,9 +21,10 @@ class Source(Struct, frozen=True, gc=False):
 
 
 class RareSource(Source, frozen=True, gc=False):
-    """With the spellings of Vitess, Cassandra and CockroachDB, which give no `db`."""
+    """With the other producers' names for a table's parts. Read once for each table."""
 
     keyspace: str | None = None
+    keyspace_name: str | None = None
     database_name: str | None = None
     schema_name: str | None = None
     table_name: str | None = None
@@ -33,11 +32,6 @@ class RareSource(Source, frozen=True, gc=False):
 
 class SourceText(Struct, gc=False):
     source: Raw
-
-
-class Statements(Struct, gc=False):
-    query: Any = None
-    redo_sql: Any = None
 
 
 class Envelope(Struct, gc=False):
@@ -54,6 +48,8 @@ class CanalHead(Struct, gc=False):
     database: str | None = None
     table: str | None = None
     is_ddl: bool | None = field(name="isDdl", default=None)
+    sql: Raw = ABSENT
+    pk_names: Raw = field(name="pkNames", default=ABSENT)
     mysql_type: Raw = field(name="mysqlType", default=ABSENT)
 
 
@@ -72,4 +68,6 @@ class FlatHead(Struct, gc=False):
     source: Raw = ABSENT
     after: Raw = ABSENT
     data: Raw = ABSENT
+    before: Raw = ABSENT
+    op_type: Raw = ABSENT
     event_count: Raw = ABSENT

@@ -28,4 +28,4 @@ MESSAGE: Final = Op.MESSAGE
 UNKNOWN: Final = Op.UNKNOWN
 
 OP_CODES: Final[dict[str | None, Op]] = {code: Op(code) for code in "cudrtm"}
-OP_CODES["i"] = CREATE  # Cassandra's connector
+OP_CODES["i"] = CREATE  # Cassandra's insert, which means nothing else anywhere.

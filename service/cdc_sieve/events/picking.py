@@ -9,7 +9,15 @@ from typing import Any, Final
 
 import msgspec
 
-from cdc_sieve.events.decoding import ABSENT, JsonText, members, parse, value_of
+from cdc_sieve.events.decoding import (
+    ABSENT,
+    JsonText,
+    members,
+    parse,
+    refuse_too_many_values,
+    value_of,
+)
+from cdc_sieve.events.limits import MAX_COLUMN_VALUES
 
 _PICKERS_KEPT: Final = 1024
 
@@ -37,9 +45,11 @@ class Picker:
             self._decode_row = msgspec.json.Decoder(self.row, float_hook=Decimal).decode
 
     def pick(self, row: JsonText) -> object:
-        if self._decode_row is not None:
+        if self._decode_row is not None and len(row) <= MAX_COLUMN_VALUES:
             return parse(self._decode_row, row)
         texts = members(row)
+        for name in self.columns:
+            refuse_too_many_values(name, texts.get(name, ABSENT))
         values = [value_of(texts[name]) if name in texts else ABSENT for name in self.columns]
         return SimpleNamespace(**dict(zip(self.attributes, values, strict=True)))
 

@@ -1,9 +1,11 @@
 """What reading a record takes in every format."""
 
+from cdc_sieve.events.decoding import is_null_text
 from cdc_sieve.events.errors import UnreadableRecordError
-from cdc_sieve.events.event import TOMBSTONE_EVENT, Event, Origin
+from cdc_sieve.events.event import TOMBSTONE_EVENT, UNNAMED, Event, Exceptional, Origin
 from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.limits import MAX_RECORD_BYTES, TABLES_REMEMBERED
+from cdc_sieve.events.operations import UNKNOWN, Op
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.shapes import refuse_binary
@@ -29,8 +31,17 @@ class Reader:
         try:
             return self.read_payload(record, schema, payload, foresight)
         except UnreadableRecordError:
+            if is_null_text(payload):
+                return Event(Op.TOMBSTONE, UNNAMED, schema, payload)
             refuse_binary(record)
             raise
+
+    def read_opaque(self, record: Record) -> Event:
+        """The record as an outbox's message, whose value may be anything."""
+        schema, payload = self._unwrapper.split(record.value or b"")
+        event = Event(UNKNOWN, UNNAMED, schema, payload)
+        event.exceptional = Exceptional.OPAQUE
+        return event
 
     def read_payload(
         self, record: Record, schema: Schema | None, payload: bytes, foresight: Foresight

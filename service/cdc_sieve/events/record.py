@@ -6,6 +6,7 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64, mypyc_attr
 
+from cdc_sieve.events.errors import DamagedRecordError
 from cdc_sieve.events.varint import decode_varint, write_varint
 
 Header = tuple[bytes, bytes | None]
@@ -103,14 +104,17 @@ def encode_headers(headers: Sequence[Header]) -> bytes:
 
 
 def decode_headers(encoded: bytes) -> list[Header]:
-    count, position = decode_varint(encoded, 0)
     headers: list[Header] = []
-    for _ in range(count):
-        size, start = decode_varint(encoded, position)
-        name = encoded[start : start + size]
-        size, start = decode_varint(encoded, start + size)
-        position = start + max(size, 0)
-        headers.append((name, None if size < 0 else encoded[start:position]))
+    try:
+        count, position = decode_varint(encoded, 0)
+        for _ in range(count):
+            size, start = decode_varint(encoded, position)
+            name = encoded[start : start + max(size, 0)]
+            size, start = decode_varint(encoded, start + max(size, 0))
+            position = start + max(size, 0)
+            headers.append((name, None if size < 0 else encoded[start:position]))
+    except IndexError:
+        raise DamagedRecordError("the record's headers run past its end") from None
     return headers
 
 

@@ -4,6 +4,7 @@ from typing import Final
 
 from cdc_sieve.events.decoding import Members, is_object, raw
 from cdc_sieve.events.errors import RulesMismatchError
+from cdc_sieve.events.foreign import foreign_envelope, unread_envelope
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import Op
 from cdc_sieve.events.record import Record
@@ -11,6 +12,9 @@ from cdc_sieve.events.record import Record
 _MARKER_STATUSES: Final = (raw("BEGIN"), raw("END"))
 _HEARTBEAT_FIELDS: Final = frozenset({"ts_ms", "ts_us", "ts_ns", "resolved"})
 _CANAL_FIELDS: Final = frozenset({"isDdl", "pkNames", "mysqlType", "sqlType"})
+_CHANGEFEED_FIELDS: Final = frozenset(
+    {"before", "after", "key", "updated", "mvcc_timestamp", "topic"}
+)
 # Confluent's registry framing, Avro's single-object encoding, and an Avro file.
 _BINARY_MAGIC: Final = (b"\x00", b"\xc3\x01", b"Obj\x01")
 _REGISTRY_FRAME_BYTES: Final = 5
@@ -47,6 +51,9 @@ def apparent_format(fields: Members) -> Format:
         or ({"before", "after"} <= fields.keys() and is_object(fields.get("source")))
     ):
         return Format.DEBEZIUM
+    has_row = is_object(fields.get("after")) or is_object(fields.get("before"))
+    if has_row and fields.keys() <= _CHANGEFEED_FIELDS:
+        return Format.DEBEZIUM
     if "type" in fields and "data" in fields and not _CANAL_FIELDS.isdisjoint(fields):
         return Format.CANAL
     return Format.FLAT
@@ -54,9 +61,15 @@ def apparent_format(fields: Members) -> Format:
 
 def wrong_format(configured: Format, apparent: Format) -> RulesMismatchError:
     return RulesMismatchError(
-        f"the topic's `format` is {configured}, but the record looks like {apparent}; "
-        f"set `format: {apparent}` on the topic"
+        f"the topic's `format` is {configured}, but the record looks like {apparent}",
+        f"set `format: {apparent}` on the topic",
     )
+
+
+def refuse_foreign(fields: Members) -> None:
+    envelope = foreign_envelope(fields)
+    if envelope is not None:
+        raise unread_envelope(envelope.name)
 
 
 def refuse_binary(record: Record) -> None:
@@ -64,6 +77,7 @@ def refuse_binary(record: Record) -> None:
     framed = len(value) > _REGISTRY_FRAME_BYTES and value.startswith(_BINARY_MAGIC)
     if framed or b"apicurio.value." in record.headers:
         raise RulesMismatchError(
-            "the value is Avro or Protobuf, and only JSON is read; "
-            "give the connector `JsonConverter`, or leave the topic out of `topics`"
+            "the value is Avro or Protobuf, and only JSON is read",
+            "give the connector `JsonConverter`, take a new snapshot into a new topic, and name "
+            "that one in `topics` in place of this",
         )

@@ -26,6 +26,12 @@ def as_spelt_in_topics(name: str) -> str:
     return _NOT_IN_TOPICS.sub("_", name)
 
 
+def is_topic_of(topic: str, name: TableName) -> bool:
+    """Whether it ends as Debezium would name this table's topic."""
+    ending = as_spelt_in_topics(f".{name.schema or name.db}.{name.table}")
+    return topic.casefold().endswith(ending.casefold())
+
+
 def table_in_topic(topic: str) -> TableName:
     """Read the end of `prefix.schema.table`, `prefix.db.table` or `prefix.db.schema.table`."""
     *qualifiers, table = topic.split(".")

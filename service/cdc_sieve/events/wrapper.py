@@ -44,6 +44,11 @@ class Schema:
         rows = self._rows(self._parsed())
         return struct_columns(rows[-1], decimals_as_strings) if rows else None
 
+    def fields(self) -> list[FieldSchema]:
+        """Each column's field. Empty if it describes no row."""
+        rows = self._rows(self._parsed())
+        return _fields_of(rows[-1]) if rows else []
+
     def edited(self, edit: Callable[[FieldSchema], FieldSchema | None]) -> Schema:
         """The schema with each column's field put through `edit`, where None removes it."""
         schema = self._parsed()

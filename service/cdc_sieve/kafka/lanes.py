@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from cdc_sieve.kafka.fencing import Fence
+from cdc_sieve.sieve.carry import Carry
 from cdc_sieve.sieve.decisions import Halt
-from cdc_sieve.sieve.sifting import Carry
 
 NO_OFFSET: Final = -1
 DELIVERY_BYTES: Final = 3_000_000

@@ -6,7 +6,7 @@ from typing import Final
 from cdc_sieve.events.columns.types import ColumnType
 from cdc_sieve.rules.diagnostics import Report, quoted
 from cdc_sieve.rules.document import report_duplicate
-from cdc_sieve.rules.model import Mask
+from cdc_sieve.rules.hidden_columns import Mask
 from cdc_sieve.rules.nodes import Items, Node, Scalar, is_null
 from cdc_sieve.rules.values import (
     CUT_AT_COMMA,
@@ -29,7 +29,10 @@ def _bare_column(name: Scalar, report: Report) -> str:
     """Debezium's qualified names and regexes would match nothing here, and so hide nothing."""
     text = name.text.strip()
     if re.search(r"""[.*?|\\\[(`'";\n]""", text) and not _unquoted(text):
-        advice = "write it with no table, pattern or quotes, or in backticks if that is its name"
+        advice = (
+            "write it with no table, pattern or quotes, "
+            "or in backticks if that is its name or a nested field's path"
+        )
         report.error(name.span, f"{quoted(text)} is not a bare column name; {advice}")
     elif " " in text and not _unquoted(text):
         advice = "put commas between names, or backticks around one that holds a space"

@@ -1,6 +1,7 @@
 """Options that are each valid but cannot hold together on the routes of one table."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from cdc_sieve.events.formats import Format
@@ -10,6 +11,7 @@ from cdc_sieve.rules.diagnostics import Span, quoted
 from cdc_sieve.rules.layering import Stack, ignores_parse_errors
 from cdc_sieve.rules.options import Option
 from cdc_sieve.rules.templates import fill_known
+from cdc_sieve.sql.errors import SqlError
 
 
 class Conflict(NamedTuple):
@@ -31,7 +33,24 @@ def conflicts(
         if lax and strict and strict.value:
             message = "fail-on-missing-field and ignore-parse-errors cannot both be true"
             yield Conflict(strict.span, f"{message}; set one of them to false here")
+        yield from _filters_that_meet(stack)
     yield from _outputs_that_meet(routes, topic, table)
+
+
+def _filters_that_meet(stack: Stack) -> Iterator[Conflict]:
+    for (earlier, _), (level, setting) in pairwise(stack.written(options.WHERE)):
+        if stack.inherited(level) is None:
+            yield Conflict(
+                setting.span,
+                f"this 'where' lies over the one on {options.PLACES[earlier]}; write beside it "
+                "`where.inherited: and` to apply both, or, if rows outside that one may pass "
+                "here, `where.inherited: replace`",
+            )
+    try:
+        stack.where()
+    except SqlError as error:
+        span = stack.written(options.WHERE)[-1][1].span
+        yield Conflict(span, f"together with the 'where' that it inherits: {error.message}")
 
 
 def _outputs_that_meet(

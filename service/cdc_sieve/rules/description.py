@@ -84,6 +84,10 @@ def _row_details(route: Route) -> Iterator[tuple[str, str]]:
             yield "removes", ", ".join(sorted(hidden.excluded))
         if hidden.masks:
             yield "masks", ", ".join(f"{name} ({mask})" for name, mask in hidden.masks.items())
+    if route.optional:
+        yield "may lack", ", ".join(sorted(route.optional))
+    if route.reviewed:
+        yield "reviewed", ", ".join(sorted(route.reviewed))
     if route.side_output:
         yield "side output", route.side_output
 

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from cdc_sieve.events.formats import Format
 from cdc_sieve.rules.diagnostics import Report, Span
-from cdc_sieve.rules.nodes import Scalar
+from cdc_sieve.rules.nodes import Node, Scalar
 from cdc_sieve.rules.options import OPTIONS, Option
 from cdc_sieve.rules.patterns import Pattern
 from cdc_sieve.rules.values import Reading
@@ -37,12 +37,18 @@ class RouteEntry:
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One item of `topics` or `tables`."""
+    """One item of `topics` or `tables`. `body` is its options as they were written."""
 
     pattern: Pattern
     span: Span
     layer: Layer
-    routes: tuple[RouteEntry, ...] = ()
+    routes: tuple[RouteEntry, ...]
+    body: Node
+
+    def values[T](self, option: Option[T]) -> list[T]:
+        """As set on the entry itself and on its routes."""
+        layers = (self.layer, *(route.layer for route in self.routes))
+        return [layer[option, None].value for layer in layers if (option, None) in layer]
 
 
 @dataclass(frozen=True)

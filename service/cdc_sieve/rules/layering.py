@@ -1,13 +1,19 @@
 """Lays defaults, topic, table and route over each other to give the options in force."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
+from cdc_sieve.events.columns.encodings import BINARY_MODES, Encodings
+from cdc_sieve.events.columns.unavailable import WELL_KNOWN_PLACEHOLDERS
 from cdc_sieve.events.formats import Format
 from cdc_sieve.rules import options
 from cdc_sieve.rules.entries import BUILT_IN, Entry, Layer, RouteEntry, Setting
-from cdc_sieve.rules.model import HiddenColumns, Mask, Route, TableRules
+from cdc_sieve.rules.hidden_columns import HiddenColumns, Mask, included_by_all
+from cdc_sieve.rules.model import Route, TableRules
 from cdc_sieve.rules.options import Level, Option
+
+if TYPE_CHECKING:
+    from cdc_sieve.sql.predicate import Predicate
 
 _ONLY_ROUTE: Final = (RouteEntry("default", None, {}),)
 
@@ -51,6 +57,23 @@ class Stack:
         assert value is not None
         return value
 
+    def joined(self, option: Option[frozenset[str]]) -> frozenset[str]:
+        """The names that any layer lists."""
+        return frozenset(name for _, setting in self.written(option) for name in setting.value)
+
+    def inherited(self, level: Level) -> str | None:
+        """`where.inherited` counts only in the layer that says it."""
+        setting = self.layers[level].get((options.WHERE_INHERITED, None))
+        return None if setting is None else setting.value
+
+    def where(self) -> Predicate | None:
+        """Raises SqlError if the predicates together are past a limit."""
+        found: Predicate | None = None
+        for level, setting in self.written(options.WHERE):
+            replaces = self.inherited(level) == "replace"
+            found = setting.value if found is None or replaces else found.conjoined(setting.value)
+        return found
+
     def dead_letter_topic(self) -> Setting[str] | None:
         """Dead letters are not masked, so a topic named before columns were hidden is not used."""
         hiding = (level for option in options.HIDING for level, _ in self.written(option))
@@ -71,7 +94,12 @@ def resolve(routes: Sequence[Stack], table: Entry | None) -> TableRules:
     return TableRules(
         entry=table.pattern.text if table else None,
         columns={name: type for columns in declared for name, type in columns.items()},
-        decimals_as_strings=routes[0].value(options.DECIMALS_AS_STRINGS),
+        encodings=Encodings(
+            routes[0].value(options.DECIMALS_AS_STRINGS),
+            routes[0].get(options.TIME_MODE),
+            BINARY_MODES[routes[0].value(options.BINARY_MODE)],
+        ),
+        placeholders=routes[0].get(options.UNAVAILABLE_PLACEHOLDER) or WELL_KNOWN_PLACEHOLDERS,
         ignore_parse_errors=ignores_parse_errors(routes),
         routes=tuple(_route(stack, is_exact) for stack in routes),
     )
@@ -88,11 +116,13 @@ def _route(stack: Stack, is_exact: bool) -> Route:
         name=stack.route.name,
         to=stack.value(options.TO),
         skipped=stack.value(options.SKIPPED),
-        where=stack.get(options.WHERE),
+        where=stack.where(),
         before_image=stack.get(options.BEFORE_IMAGE),
         ignore_changes=stack.get(options.IGNORE_CHANGES),
         side_output=stack.get(options.SIDE_OUTPUT),
         hidden=_hidden(stack, is_exact),
+        optional=stack.joined(options.OPTIONAL_COLUMNS),
+        reviewed=stack.joined(options.REVIEWED_COLUMNS),
         dead_letter_topic=dead_letter_topic.value if dead_letter_topic else None,
         output_format=stack.output_format,
         schema_include=stack.get(options.SCHEMA_INCLUDE),
@@ -105,9 +135,7 @@ def _route(stack: Stack, is_exact: bool) -> Route:
 
 def _hidden(stack: Stack, is_exact: bool) -> HiddenColumns | None:
     kept = [setting.value for _, setting in stack.written(options.INCLUDED)]
-    excluded = frozenset(
-        name for _, setting in stack.written(options.EXCLUDED) for name in setting.value
-    )
+    excluded = stack.joined(options.EXCLUDED)
     masks: dict[str, Mask] = {}
     for _, setting in stack.written(options.MASKED):
         # A hash shows which values are equal, which an earlier null or stars had hidden.
@@ -125,5 +153,5 @@ def _hidden(stack: Stack, is_exact: bool) -> HiddenColumns | None:
         if is_exact and level >= Level.TABLE
         for name in setting.value
     )
-    included = frozenset.intersection(*kept) if kept else None
+    included = included_by_all(kept) if kept else None
     return HiddenColumns(included, excluded, masks, must_exist)

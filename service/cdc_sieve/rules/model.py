@@ -4,28 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from cdc_sieve.events.columns.encodings import Encodings
 from cdc_sieve.events.columns.types import ColumnType
+from cdc_sieve.events.columns.unavailable import Placeholders
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import Op
+from cdc_sieve.rules.hidden_columns import HiddenColumns
 
 if TYPE_CHECKING:
     from cdc_sieve.sql.predicate import Predicate
-
-Mask = Literal["null", "stars", "hash"]
-
-
-@dataclass(frozen=True)
-class HiddenColumns:
-    """What all layers together hide. Names are casefolded.
-
-    `included` is None where no layer has an include list. `must_exist` holds the names written
-    under an exact table entry, where a typo would otherwise leak the column.
-    """
-
-    included: frozenset[str] | None
-    excluded: frozenset[str]
-    masks: Mapping[str, Mask]
-    must_exist: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -33,7 +20,7 @@ class Route:
     """One output of a table. `to`, `side_output` and `dead_letter_topic` are templates.
 
     `skipped` holds the operations as written, `all` being every `Op`. A format option is None
-    where it is unset. The names in `ignore_changes` are casefolded.
+    where it is unset. The names in the sets of columns are casefolded.
     """
 
     name: str
@@ -44,6 +31,8 @@ class Route:
     ignore_changes: frozenset[str] | None
     side_output: str | None
     hidden: HiddenColumns | None
+    optional: frozenset[str]
+    reviewed: frozenset[str]
     dead_letter_topic: str | None
     output_format: Format
     schema_include: bool | None
@@ -59,6 +48,7 @@ class TableRules:
 
     entry: str | None
     columns: Mapping[str, ColumnType]
-    decimals_as_strings: bool
+    encodings: Encodings
+    placeholders: Placeholders
     ignore_parse_errors: bool
     routes: tuple[Route, ...]

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Final, Literal
 
+from cdc_sieve.events.columns.encodings import BINARY_MODES
 from cdc_sieve.events.formats import Format
+from cdc_sieve.events.producers import TIME_MODES
 from cdc_sieve.rules.column_lists import COLUMN_NAMES, COLUMN_TYPES, KEPT_COLUMN_NAMES, MASKS
 from cdc_sieve.rules.operation_lists import OPERATIONS
 from cdc_sieve.rules.topic_names import TEMPLATE
-from cdc_sieve.rules.values import BOOLEAN, PREDICATE, TEXT, ValueKind, choice
+from cdc_sieve.rules.values import BOOLEAN, PLACEHOLDER, PREDICATE, TEXT, ValueKind, choice
 
 
 class Level(IntEnum):
@@ -18,6 +20,14 @@ class Level(IntEnum):
     TOPIC = 1
     TABLE = 2
     ROUTE = 3
+
+
+PLACES: Final = {
+    Level.DEFAULTS: "'defaults'",
+    Level.TOPIC: "a topic",
+    Level.TABLE: "a table",
+    Level.ROUTE: "a route",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +74,11 @@ WHERE: Final = Option(
     "Keeps the rows for which this Flink SQL predicate is true. A row that stops matching is "
     "deleted downstream.",
 )
+WHERE_INHERITED: Final[Option[Literal["and", "replace"]]] = Option(
+    "where.inherited",
+    choice("value", {"and": "and", "replace": "replace"}),
+    "What this layer's `where` does with an earlier layer's. Required where there is one.",
+)
 BEFORE_IMAGE: Final[Option[Literal["full", "key-only"]]] = Option(
     "before-image",
     choice("value", {"full": "full", "key-only": "key-only"}),
@@ -91,6 +106,16 @@ MASKED: Final = Option(
     MASKS,
     "Replaces a column's values. `hash` is HMAC-SHA-256 in hex, keyed by `SIEVE_MASK_KEY`.",
 )
+OPTIONAL_COLUMNS: Final = Option(
+    "column.optional.list",
+    COLUMN_NAMES,
+    "Columns that the rules name and a row may lack. They read as NULL.",
+)
+REVIEWED_COLUMNS: Final = Option(
+    "column.reviewed.list",
+    COLUMN_NAMES,
+    "New columns that are no hidden column under another name, and may pass.",
+)
 COLUMNS: Final = Option(
     "columns",
     COLUMN_TYPES,
@@ -102,6 +127,27 @@ DECIMALS_AS_STRINGS: Final = Option(
     choice("mode", {"precise": False, "string": True}),
     "The connector's setting of this name: whether a decimal's text is base64 or digits.",
     default="precise",
+    deepest=Level.TABLE,
+)
+TIME_MODE: Final = Option(
+    "time.precision.mode",
+    choice("mode", TIME_MODES),
+    "The connector's setting of this name, which gives the unit of times in `columns`.",
+    if_unset="by connector",
+    deepest=Level.TABLE,
+)
+BINARY_MODE: Final = Option(
+    "binary.handling.mode",
+    choice("mode", {mode: mode for mode in BINARY_MODES}),
+    "The connector's setting of this name: how the binary values in `columns` are spelt.",
+    default="bytes",
+    deepest=Level.TABLE,
+)
+UNAVAILABLE_PLACEHOLDER: Final = Option(
+    "unavailable.value.placeholder",
+    PLACEHOLDER,
+    "The connector's setting of this name: what stands for a value that it did not send.",
+    if_unset="Debezium's and Confluent Cloud's",
     deepest=Level.TABLE,
 )
 FORMAT: Final = Option(

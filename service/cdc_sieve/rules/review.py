@@ -66,6 +66,10 @@ def _review_idle_options(written: RulesFile, report: Report) -> None:
     for option in (options.MAP_NULL_KEY_MODE, options.MAP_NULL_KEY_LITERAL):
         for setting in written.settings(option):
             report.warn(setting.span, f"{option.name} has no effect: JSON input has no null keys")
+    for layer in written.layers():
+        inherited = layer.get((options.WHERE_INHERITED, None))
+        if inherited and (options.WHERE, None) not in layer:
+            report.warn(inherited.span, "where.inherited has no effect without a 'where' beside it")
     topics = written.topics or (None,)
     in_use = {s.value for s in written.settings(options.OUTPUT_FORMAT)}
     for topic in topics:
@@ -102,6 +106,16 @@ def _surprises(stack: Stack) -> Iterator[Conflict]:
             where.span,
             "where old rows cannot be trusted (PostgreSQL, flat rows), key-only deletes reveal the "
             "keys of rows outside this filter; isolating tenants needs 'before-image: full'",
+        )
+    ignored = stack.setting(options.IGNORE_CHANGES)
+    if ignored and (trust == "key-only" or stack.input_format == Format.FLAT):
+        cause = "on flat rows or under 'before-image: key-only', as it needs the old row"
+        yield Conflict(ignored.span, f"ignore-changes has no effect {cause}")
+    elif ignored and may_be_filler:
+        yield Conflict(
+            ignored.span,
+            "ignore-changes has no effect on an update with no old row, as PostgreSQL sends by "
+            "default; where the database sends old rows, say so with 'before-image: full'",
         )
     named = stack.setting(options.DEAD_LETTER_TOPIC)
     if named and stack.dead_letter_topic() is None:

@@ -9,7 +9,7 @@ from cdc_sieve.rules import options
 from cdc_sieve.rules.conflicts import conflicts
 from cdc_sieve.rules.diagnostics import Problem, file_error
 from cdc_sieve.rules.entries import BUILT_IN, Entry, RulesFile
-from cdc_sieve.rules.layering import resolve, stacks
+from cdc_sieve.rules.layering import Stack, resolve, stacks
 from cdc_sieve.rules.matching import TableIndex, TopicIndex
 from cdc_sieve.rules.model import TableRules
 from cdc_sieve.rules.patterns import glob_matcher
@@ -18,9 +18,11 @@ from cdc_sieve.rules.templates import INTERNAL_TOPICS, as_glob
 if TYPE_CHECKING:
     from cdc_sieve.rules.description import RouteDescription
 
+_Entries = tuple[Entry | None, Entry | None]
+
 
 class Rules:
-    """Made by `loading`. Look-ups are not cached: a caller keeps what it needs per table."""
+    """Made by `loading`. Tables with the same entries share their `TableRules`."""
 
     def __init__(self, written: RulesFile, text: str, origin: str) -> None:
         self.written = written
@@ -33,6 +35,12 @@ class Rules:
         self.needs_mask_key = any(
             "hash" in setting.value.values() for setting in written.settings(options.MASKED)
         )
+        self.hides_columns = any(
+            setting.value for option in options.HIDING for setting in written.settings(option)
+        )
+        self.hides_or_filters = self.hides_columns or any(written.settings(options.WHERE))
+        self._stacks: dict[_Entries, list[Stack]] = {}
+        self._resolved: dict[_Entries, TableRules] = {}
         self._topics = TopicIndex([entry.pattern for entry in written.topics])
         self._tables = TableIndex([entry.pattern for entry in written.tables])
         templates = _output_templates(written)
@@ -72,11 +80,14 @@ class Rules:
         Raises RulesMismatchError for a conflict that only this topic and table bring about,
         such as two templates that give one topic.
         """
-        entry = self.table_entry(topic, table)
-        routes = stacks(self.written.defaults, self.topic_entry(topic), entry)
-        for conflict in conflicts(routes, topic, table):
+        entries = self.topic_entry(topic), self.table_entry(topic, table)
+        if entries not in self._stacks:
+            self._stacks[entries] = stacks(self.written.defaults, *entries)
+        for conflict in conflicts(self._stacks[entries], topic, table):
             raise RulesMismatchError(conflict.message)
-        return resolve(routes, entry)
+        if entries not in self._resolved:
+            self._resolved[entries] = resolve(self._stacks[entries], entries[1])
+        return self._resolved[entries]
 
     def describe(self) -> list[RouteDescription]:
         """What passes on each route."""

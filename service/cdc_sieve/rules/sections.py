@@ -12,7 +12,7 @@ from cdc_sieve.rules.document import report_duplicate
 from cdc_sieve.rules.entries import Entry, IncompleteLayer, Layer, RouteEntry, RulesFile, Setting
 from cdc_sieve.rules.functions import read_functions
 from cdc_sieve.rules.nodes import Items, Node, Pairs, Scalar, is_null
-from cdc_sieve.rules.options import OPTIONS, ROUTES, SECTIONS, SPELLINGS, Level, Option
+from cdc_sieve.rules.options import OPTIONS, PLACES, ROUTES, SECTIONS, SPELLINGS, Level, Option
 from cdc_sieve.rules.patterns import Pattern, read_pattern
 from cdc_sieve.rules.topic_names import report_illegal_in_topic
 from cdc_sieve.rules.values import (
@@ -23,12 +23,6 @@ from cdc_sieve.rules.values import (
     is_cut_at_comma,
 )
 
-PLACES: Final = {
-    Level.DEFAULTS: "'defaults'",
-    Level.TOPIC: "a topic",
-    Level.TABLE: "a table",
-    Level.ROUTE: "a route",
-}
 _NOTHING: Final = Scalar(Span(0, 0), "", "")
 _REGEX_ADVICE: Final = "a regex stands between slashes, as in /orders_[0-9]+/"
 
@@ -98,7 +92,7 @@ def _read_entries(
         caseless = level is Level.TABLE and pattern.kind != "regex"
         first = keys.setdefault(pattern.text.casefold() if caseless else pattern.text, key)
         if first is key:
-            yield Entry(pattern, key.span, layer, routes)
+            yield Entry(pattern, key.span, layer, routes, value)
         else:
             report_duplicate(report, key, first)
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Final
 
+from cdc_sieve.events.columns.unavailable import Placeholders, placeholders_with
 from cdc_sieve.rules.diagnostics import Report, one_of, quoted, unknown
 from cdc_sieve.rules.nodes import Items, Node, Pairs, Scalar, is_null
 
@@ -134,6 +135,23 @@ def _read_text(node: Node, reading: Reading) -> str | None:
 
 
 TEXT: Final = ValueKind(_read_text, "text", {"type": ["string", "number", "boolean", "null"]})
+
+
+def _read_placeholder(node: Node, reading: Reading) -> Placeholders | None:
+    if not (scalar := as_scalar(node, reading.report, "the connector's placeholder")):
+        return None
+    digits = scalar.text.removeprefix("hex:")
+    if digits == scalar.text:
+        return placeholders_with(scalar.text.encode())
+    if re.fullmatch("(?:[0-9A-Fa-f]{2})+", digits):
+        return placeholders_with(bytes.fromhex(digits))
+    reading.report.error(scalar.span, "expected two hex digits for each byte after 'hex:'")
+    return None
+
+
+PLACEHOLDER: Final = ValueKind(
+    _read_placeholder, "text, or `hex:` and bytes", {"type": ["string", "number"], "minLength": 1}
+)
 
 
 def _read_predicate(node: Node, reading: Reading) -> Predicate | None:

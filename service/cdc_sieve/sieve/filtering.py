@@ -1,128 +1,179 @@
 """The second step: `where`, such that a sink ends up with exactly the rows that match."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Final
+import re
+from typing import TYPE_CHECKING, Final
 
-from cdc_sieve.events.decoding import ABSENT, NULL
-from cdc_sieve.events.errors import RecordError, RulesMismatchError
+from cdc_sieve.events.copies import extra_headers
+from cdc_sieve.events.decoding import Members
+from cdc_sieve.events.errors import HaltingError, RecordError
 from cdc_sieve.events.event import Change, Event
-from cdc_sieve.events.flat import is_added_field
-from cdc_sieve.events.formats import Format
-from cdc_sieve.events.keys import ROUTER_FIELDS
 from cdc_sieve.events.operations import CREATE, DELETE, READ
-from cdc_sieve.events.picking import picker_of
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.rows import Row
 from cdc_sieve.rules.model import Route
-from cdc_sieve.sieve.table import PerLayout, Table, missing_column
+from cdc_sieve.sieve.absent import AbsentColumns
+from cdc_sieve.sieve.matching import RowTest
+from cdc_sieve.sieve.outside import (
+    delete_of,
+    key_of,
+    key_only_delete,
+    without_copied_headers,
+    without_old_copies,
+)
+from cdc_sieve.sieve.table import PerLayout, Table
+from cdc_sieve.sieve.unsent import needs_reading, set_to_null, unsent_columns
+from cdc_sieve.sql.errors import UndecidedError
 
 if TYPE_CHECKING:
     from cdc_sieve.sql.predicate import Predicate
 
-# These send the whole old row or none. PostgreSQL fills what it lacks with made-up values, and
-# a producer that is not known here may do the same.
-_SEND_WHOLE_OLD_ROWS: Final = frozenset(
-    {"mysql", "mariadb", "sqlserver", "oracle", "db2", "informix", "vitess", "mongodb", "ticdc"}
-)
-_HOW_TO_TRUST_OLD_ROWS: Final = (
+_KEY_ONLY_DELETES: Final = (
     "old rows are missing or untrusted, so `where` sends a key-only delete for each row that may "
-    "have left it; to stop that, have the database send whole old rows (PostgreSQL: REPLICA "
-    "IDENTITY FULL) and set `before-image: full`"
+    "have left it; to stop that, {}, and then set `before-image: full`"
 )
-
-
-class _Test:
-    """The predicate for one set of column types. It decodes only the columns that it reads."""
-
-    def __init__(self, predicate: Predicate, table: Table, event: Event) -> None:
-        stated = table.stated_types(event)
-        types = table.with_declared(stated)
-        unknown = [name for name in predicate.columns if name not in types]
-        if unknown and stated is not None:
-            raise missing_column(unknown[0], list(stated), "`where`")
-        self._required = unknown if table.is_relational else []
-        self._picker = picker_of(predicate.columns)
-        self._values: list[Any] = [None] * len(predicate.columns)
-        self._evaluate: Callable[[Sequence[Any]], bool | None] = predicate.bind(
-            {name: types.get(name, table.untyped) for name in predicate.columns}
-        )
-
-    def matches(self, row: Row) -> bool:
-        picked, values = row.pick(self._picker), self._values
-        for index, attribute in enumerate(self._picker.attributes):
-            value = getattr(picked, attribute)
-            if value is ABSENT:
-                name = self._picker.columns[index]
-                if name in self._required:
-                    raise missing_column(name, row.fields(), "`where`")
-                value = None
-            values[index] = value
-        return self._evaluate(values) is True
 
 
 class Filtering:
     def __init__(self, predicate: Predicate, route: Route, table: Table) -> None:
+        self._predicate = predicate
         self._table = table
-        self._tests = PerLayout(lambda event: _Test(predicate, table, event))
+        self._absent = AbsentColumns(table, route, "`where`", minds_case=True)
+        self._tests = PerLayout(self._test_for)
         self._writes_creates = CREATE not in route.skipped
         self._writes_deletes = DELETE not in route.skipped
-        by_connector = table.format is Format.CANAL or (
-            table.format is Format.DEBEZIUM
-            and (table.connector or "").lower() in _SEND_WHOLE_OLD_ROWS
-        )
+        self._keeps_schema = route.schema_include is not False
+        self._may_be_partial = needs_reading(table)
+        by_producer = table.producer.sends_whole_old_rows and not table.is_flat
         self._trusts_old_rows = (
-            by_connector if route.before_image is None else route.before_image == "full"
+            by_producer if route.before_image is None else route.before_image == "full"
         )
+
+    def _test_for(self, event: Event) -> RowTest:
+        return RowTest(self._predicate, self._table, self._absent, event)
 
     def judge(self, record: Record, event: Event, change: Change) -> Change | None:
         """What the output gets for this change: itself, another, or nothing."""
-        test = self._tests.of(event)
-        op, old, new = change.op, change.old, change.new
-        if op is CREATE or op is READ:
-            return change if test.matches(_new_row(new)) else None
-        # PostgreSQL sends no update or delete of a keyless table without its whole old row.
-        trusted = self._trusts_old_rows or not record.has_key
-        if op is not DELETE and test.matches(_new_row(new)):
-            if old is None or _matched(test, old, trusted):
+        test, table = self._tests.of(event), self._table
+        op, old = change.op, change.old
+        if op is not DELETE and self._new_row_matches(test, event, change):
+            if op is CREATE or op is READ:
                 return change
-            return Change(CREATE if self._writes_creates else op, None, new, change.index)
-        if not self._writes_deletes:
+            if old is not None and self._old_row_matches(test, record, event, change, old):
+                return change
+            if self._may_be_partial:
+                self._refuse_partial_entry(event, change)
+            if old is None:
+                return change
+            return Change(CREATE if self._writes_creates else op, None, change.new, change.index)
+        if op is CREATE or op is READ or not self._writes_deletes:
             return None
-        if old is not None and _matched(test, old, trusted):
-            return change if op is DELETE else Change(DELETE, old, None, change.index)
-        if not record.has_key or (trusted and old is not None):
+        if op is DELETE and (table.producer.deletes_in_after or event.exceptional is not None):
+            return change  # It holds nothing but its key, or the bounds of a range of keys.
+        matched = None if old is None else self._old_row_matches(test, record, event, change, old)
+        if matched and old is not None:
+            return change if op is DELETE else delete_of(table, old, change.index)
+        if matched is False or not _has_key(record, event):
             return None
-        self._table.say_once("key_only_deletes", _HOW_TO_TRUST_OLD_ROWS)
-        return Change(DELETE, self._key_alone(record, change), None, change.index, True)
-
-    def _key_alone(self, record: Record, change: Change) -> Row | None:
-        if not self._table.is_relational:
-            return None
-        key = self._table.keys.fields(record.key)
-        row = change.new or change.old
-        if row is None:
-            return Row(None, {name: key[name] for name in key if name not in ROUTER_FIELDS})
-        is_flat = self._table.format is Format.FLAT
-        blank = {
-            name: value if name in key or (is_flat and is_added_field(name)) else NULL
-            for name, value in row.fields().items()
-        }
-        return Row(None, blank)
-
-
-def _new_row(new: Row | None) -> Row:
-    if new is None:
-        raise RecordError(
-            "`where` cannot judge an update that has no new document; "
-            "set the connector's `capture.mode` to `change_streams_update_full`"
+        table.say_once(
+            "key_only_deletes", _KEY_ONLY_DELETES.format(table.producer.old_rows_setting)
         )
-    return new
+        filler = test.filler(event) if self._keeps_schema else {}
+        return key_only_delete(table, record, event, change, filler)
 
+    def _new_row_matches(self, test: RowTest, event: Event, change: Change) -> bool:
+        table = self._table
+        if change.new is None:
+            raise RecordError(
+                "`where` cannot judge an update that has no new document: either the connector "
+                "does not look documents up, or this one was deleted before it could",
+                f"if it does not, {table.producer.new_rows_setting}; if it does, a delete follows "
+                "and this record can be left out",
+            )
+        try:
+            if self._may_be_partial:
+                return test.matches(change.new, event, set_to_null(table, change))
+            return test.matches(change.new, event)
+        except UndecidedError as error:
+            fix = f"for whole rows in place of partial ones, {table.producer.new_rows_setting}"
+            raise UndecidedError(str(error), fix) from None
 
-def _matched(test: _Test, old: Row, trusted: bool) -> bool:
-    try:
-        return test.matches(old)
-    except RecordError, RulesMismatchError:
-        if trusted:
-            raise
+    def _old_row_matches(
+        self, test: RowTest, record: Record, event: Event, change: Change, old: Row
+    ) -> bool | None:
+        """None if it did not match, but what it holds may not be what the table held."""
+        table = self._table
+        # PostgreSQL sends no update or delete of a keyless table without its whole old row.
+        is_keyless = not _has_key(record, event)
+        trusted = self._trusts_old_rows or is_keyless
+        try:
+            if test.matches(old, event):
+                return True
+        except HaltingError as error:
+            if is_keyless or (trusted and not self._is_excused(error, test, record, event, old)):
+                raise
+            return None
+        if is_keyless or not trusted:
+            return False if is_keyless else None
+        if change.op is DELETE:
+            return None if self._may_be_filler(test, record, event, old) else False
+        if table.producer.nulls_old_large_values and change.new is not None:
+            is_doubtful = test.reads_a_null_that_became_text(old, change.new)
+            return None if is_doubtful and not _has_placeholders(event) else False
         return False
+
+    def _is_excused(
+        self, error: HaltingError, test: RowTest, record: Record, event: Event, old: Row
+    ) -> bool:
+        """Whether a trusted old row failed only for what it lacks or has made up."""
+        if isinstance(error, UndecidedError):
+            return True
+        is_partial = self._table.producer.can_omit_columns and not isinstance(error, RecordError)
+        return is_partial or (event.op is DELETE and self._may_be_filler(test, record, event, old))
+
+    def _may_be_filler(self, test: RowTest, record: Record, event: Event, old: Row) -> bool:
+        table = self._table
+        if not table.is_relational and not table.is_flat:
+            return False
+        return test.may_be_filler(
+            old, event, lambda: key_of(table, record, event, old.fields()) or {}
+        )
+
+    def _refuse_partial_entry(self, event: Event, change: Change) -> None:
+        table = self._table
+        if change.new is not None and unsent_columns(table, event, change, change.new.fields()):
+            raise RecordError(
+                "the update may bring its row into `where`, but the row is partial, so a sink "
+                "would lack its other columns",
+                table.producer.new_rows_setting,
+            )
+
+    def cleared(self, record: Record, event: Event, own: Change, written: Change) -> Record:
+        """The record less its copies of a row outside the filter. It may edit `written`."""
+        table, new = self._table, written.new
+        if written.op is DELETE:
+            return record if written is own else without_copied_headers(table, record, event, own)
+        if new is None or own.op is CREATE or own.op is READ:
+            return record
+        payload = event.payload
+        may_hold_copies = table.is_flat and (payload.count(b"{") > 1 or b"before" in payload)
+        if not may_hold_copies and not extra_headers(record.headers):
+            return record
+        return without_old_copies(
+            table, record, event, new, lambda row: self._surely_matches(row, event)
+        )
+
+    def _surely_matches(self, row: Members, event: Event) -> bool:
+        try:
+            return self._tests.of(event).matches(Row(None, row), event)
+        except HaltingError:
+            return False
+
+
+def _has_key(record: Record, event: Event) -> bool:
+    return record.has_key or bool(event.key_columns())
+
+
+def _has_placeholders(event: Event) -> bool:
+    """From version 3.6, SQL Server's connector marks the large values that it lacks."""
+    version = re.match(r"(\d{1,4})\.(\d{1,4})", str(event.source_field("version")))
+    return version is not None and (int(version[1]), int(version[2])) >= (3, 6)

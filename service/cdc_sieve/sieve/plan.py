@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from typing import Final
 
 from cdc_sieve.events.errors import RecordError
-from cdc_sieve.events.event import Event
+from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.keys import is_part_of_key_change
 from cdc_sieve.events.operations import UNKNOWN, Op
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
+from cdc_sieve.rules.lookalikes import Suspect
 from cdc_sieve.sieve.combinations import Combinations
 from cdc_sieve.sieve.dead_letters import OutputRefusedError
 from cdc_sieve.sieve.decisions import Decision, Outcome, Write
+from cdc_sieve.sieve.lookalikes import LookalikeCheck
+from cdc_sieve.sieve.renames import ColumnsSeen, Renames, watched_columns
 from cdc_sieve.sieve.route import RouteSieve
 from cdc_sieve.sieve.table import Table
 from cdc_sieve.sieve.verdicts import Verdict
@@ -36,9 +39,12 @@ class Ruling:
 class Plan:
     """Its methods raise RecordError or RulesMismatchError where the partition must halt."""
 
-    def __init__(self, table: Table, mask_key: bytes) -> None:
+    def __init__(self, table: Table, suspects: list[Suspect]) -> None:
         self.table = table
-        self._routes = [RouteSieve(route, table, mask_key) for route in table.rules.routes]
+        self._routes = [RouteSieve(route, table) for route in table.rules.routes]
+        watched = watched_columns(table)
+        self._renames = Renames(table, watched) if watched else None
+        self._lookalike = LookalikeCheck(table, suspects) if suspects else None
         self._minds_key_changes = any(route.skipping.minds_key_changes for route in self._routes)
         self._by_operation: dict[Op, Ruling] = {}
         self._rulings: Combinations[Ruling] = Combinations()
@@ -51,25 +57,34 @@ class Plan:
         following: Record | None,
         partition: int,
         refused: Refused | None,
+        seen: ColumnsSeen,
     ) -> Ruling:
         op = event.op
         changes_key = self._minds_key_changes and is_part_of_key_change(record)
         is_typical = not changes_key and refused is None and event.size == 1
+        is_typical = is_typical and event.exceptional is None
         if is_typical and self._by_operation:
             known = self._by_operation.get(op)
             if known is not None:
                 return known
+        first: Change | None = None
+        if self._renames is not None and event.rows:
+            first = self._renames.check(event, seen)
+            is_typical = False
         verdicts: list[Verdict] = []
         for route in self._routes:
             try:
-                verdict = route.judge(record, event, changes_key, following)
+                verdict = route.judge(record, event, changes_key, following, first)
             except RecordError as error:
                 verdict = route.fail(record, partition, error)
+            first = None  # The route may have edited it.
             if refused is not None:
                 verdict = _heeding(refused, route, verdict, record, partition)
             verdicts.append(verdict)
             is_typical = is_typical and verdict.by_operation
         ruling = self._ruling(op, event.size, verdicts)
+        if self._lookalike is not None and ruling.decision.writes:
+            is_typical = self._lookalike.check(event) and is_typical
         if is_typical:
             self._by_operation[op] = ruling
         return ruling

@@ -1,26 +1,33 @@
 """Runs one route's steps on a record: skip, `where`, `ignore-changes`, columns, format."""
 
+import re
 from dataclasses import replace
 from typing import Final
 
+from cdc_sieve.events.copies import extra_headers, without_headers
 from cdc_sieve.events.errors import RecordError, RulesMismatchError, UnreadableRecordError
-from cdc_sieve.events.event import TOMBSTONE_EVENT, Change, Event
+from cdc_sieve.events.event import TOMBSTONE_EVENT, Change, Event, Exceptional
 from cdc_sieve.events.flat import OP_HEADER
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import DELETE, TRUNCATE, UPDATE, Op
 from cdc_sieve.events.record import Record, decode_headers, header_value, record_of
+from cdc_sieve.events.statements import without_statement_headers
 from cdc_sieve.rules.model import Route
-from cdc_sieve.sieve.dead_letters import dead_letter
+from cdc_sieve.sieve.carry import is_tombstone_of
+from cdc_sieve.sieve.dead_letters import error_headers, logged
 from cdc_sieve.sieve.decisions import DROPPED, Fate, Write
 from cdc_sieve.sieve.filtering import Filtering
 from cdc_sieve.sieve.hiding import Hiding
+from cdc_sieve.sieve.outside import without_copied_headers
 from cdc_sieve.sieve.skipping import Skipping
 from cdc_sieve.sieve.styling import asks_for_styling, require_fields
 from cdc_sieve.sieve.table import Table
-from cdc_sieve.sieve.unchanged import changes_nothing
+from cdc_sieve.sieve.unchanged import IgnoredChanges
+from cdc_sieve.sieve.unread import change_without_rows, is_skipped
 from cdc_sieve.sieve.verdicts import Verdict
 from cdc_sieve.sieve.writing import Writer, require_key
 
+_OP_CODE: Final = re.compile(rb'[cudri](?="?\s*}?\s*$)')
 _FORWARDED: Final = (Fate.FORWARDED,)
 _SKIPPED: Final = Verdict((Fate.SKIPPED,), is_shared=True, by_operation=True)
 _DROPPED: Final = {fate: Verdict((fate,), is_shared=True) for fate in DROPPED}
@@ -35,7 +42,7 @@ _TRUNCATE_DROPPED: Final = (
 class RouteSieve:
     """Its methods raise RecordError or RulesMismatchError, and `fail` says what then happens."""
 
-    def __init__(self, route: Route, table: Table, mask_key: bytes) -> None:
+    def __init__(self, route: Route, table: Table) -> None:
         self.name = route.name
         self.skipping = Skipping(route.skipped, has_rows=table.name is not None)
         self._route = route
@@ -43,15 +50,18 @@ class RouteSieve:
         self._topic = table.output(route.to)
         self._side_topic = table.output(route.side_output)
         self._filtering = None if route.where is None else Filtering(route.where, route, table)
-        self._hiding = None if route.hidden is None else Hiding(route.hidden, table, mask_key)
-        self._writer = Writer(route, table, self._hiding)
-        self._side_writer = Writer(_without_format(route, table.format), table, self._hiding)
+        self._hiding = None if route.hidden is None else Hiding(route.hidden, route, table)
+        self._writer: Writer | None = None
+        self._side_writer: Writer | None = None
         self._converts = route.output_format is not table.format
         self._needs_schema = route.schema_include is True
         # A flat update never has an old row, whatever the database sends.
         self._needs_old_rows = route.before_image == "full" and table.format is not Format.FLAT
         self._needs_fields = route.fail_on_missing_field
-        self._ignored = None if route.before_image == "key-only" else route.ignore_changes
+        ignored = route.ignore_changes
+        self._ignored = (
+            None if ignored is None else IgnoredChanges(ignored, route, table, self._hiding)
+        )
         self._rewrites = (
             self._converts
             or self._hiding is not None
@@ -71,28 +81,65 @@ class RouteSieve:
         )
 
     def judge(
-        self, record: Record, event: Event, changes_key: bool, following: Record | None
+        self,
+        record: Record,
+        event: Event,
+        changes_key: bool,
+        following: Record | None,
+        first: Change | None,
     ) -> Verdict:
-        """`following` is the next record of the partition, if it is at hand."""
+        """`following` is the partition's next record, and `first` a change that is read already."""
+        if event.exceptional is not None:
+            verdict = self._judge_exceptional(record, event)
+            if verdict is not None:
+                return verdict
         if self.skipping.skips(event.op, changes_key):
             return self._drop(record, event, _SKIPPED)
         if self._topic is None:
             return self._drop_unplaceable(record, event)
         if self._as_it_is.by_operation:
             return self._as_it_is
-        if self._needs_schema and event.schema is None and record.has_value:
+        if self._needs_schema and event.schema is None and event.op is not Op.TOMBSTONE:
             raise UnreadableRecordError("the record has no schema, and `schema-include` is true")
         if not event.rows:
-            return self._pass_rowless(self._topic, record, event)
+            return self._pass_rowless(self._topic, record, event, self._filtering is not None)
         if event.rows > 1:
             return self._judge_rows(self._topic, record, event, following)
-        change = event.change(0)
+        change = event.change(0) if first is None else first
         result = self._judge_change(record, event, change)
         if not isinstance(result, Change):
+            if self._hiding is not None and not (record.key or b"{").startswith(b"{"):
+                # A delete with no row could not be matched to its key.
+                image = change.new or change.old
+                self._hiding.check_key(record, event, None if image is None else image.fields())
             return self._drop(record, event, result)
         return self._write(
             self._topic, record, event, change, [result], result is change, following
         )
+
+    def _judge_exceptional(self, record: Record, event: Event) -> Verdict | None:
+        """None if it goes on as other events do."""
+        kind = event.exceptional
+        if kind is Exceptional.OPAQUE or kind is Exceptional.FOREIGN:
+            if is_skipped(self._route, event):
+                return self._drop_unread(record, event)
+            if self._topic is None:
+                return self._drop_unplaceable(record, event)
+            unwraps = event.schema is not None and self._route.schema_include is False
+            written = record.with_value(event.payload) if unwraps else None
+            return Verdict(_FORWARDED, (Write(self._topic, written),))
+        if self.skipping.skips(event.op, False):
+            return None
+        if kind is Exceptional.CHANGE_WITHOUT_ROWS:
+            raise change_without_rows()
+        if kind is Exceptional.QUERY and self._table.context.rules.hides_or_filters:
+            return self._drop(record, event, _DROPPED[Fate.FORMAT])
+        return None
+
+    def _drop_unread(self, record: Record, event: Event) -> Verdict:
+        """No column can be hidden in it, so a side output gets it without its value."""
+        shown = record if self._hiding is None else record.with_value(None)
+        return self._drop(shown, event, _SKIPPED)
 
     def _judge_rows(
         self, topic: str, record: Record, event: Event, following: Record | None
@@ -114,18 +161,19 @@ class RouteSieve:
         op = change.op
         if self._needs_old_rows and change.old is None and (op is UPDATE or op is DELETE):
             raise RulesMismatchError(
-                "the event has no old row, but `before-image` is full; "
-                "give the table REPLICA IDENTITY FULL, or remove the option"
+                "the event has no old row, but `before-image` is full",
+                f"{self._table.producer.old_rows_setting}; the events that are already in the "
+                "topic pass with `before-image: key-only`, under which a `where` reveals the keys "
+                "of rows outside it",
             )
         if self._needs_fields and change.new is not None:
             require_fields(change.new.fields(), self._table.declared.items())
         result = change if self._filtering is None else self._filtering.judge(record, event, change)
         if result is None:
             return _FILTERED
-        if self._ignored is not None and result is change:
-            conceal = None if self._hiding is None else self._hiding.conceal
-            if changes_nothing(change, self._ignored, conceal):
-                return _UNCHANGED
+        ignored = self._ignored
+        if ignored is not None and result is change and ignored.changes_nothing(event, change):
+            return _UNCHANGED
         return result
 
     def _write(
@@ -139,13 +187,24 @@ class RouteSieve:
         following: Record | None,
     ) -> Verdict:
         """`first` is the event's own first change; `untouched`, that `kept` are all its own."""
+        last, original = kept[-1], record
+        if self._filtering is not None and (not untouched or self._table.is_flat):
+            record = self._filtering.cleared(record, event, first, last)
+            untouched = (
+                untouched and record is original and (last.new is None or last.new.is_original)
+            )
         if untouched and not self._rewrites:
             return self._as_it_is
         record = self._cleared(record, event, first)
-        last = kept[-1]
         if last.op is not event.op and header_value(record.headers, OP_HEADER) is not None:
             record = _with_op_header(record, last.op)
-        values, fields_nulled = self._writer.values(record, event, kept, untouched)
+        values: list[bytes | None] = []
+        fields_nulled = 0
+        has_row = last.old is not None or last.new is not None
+        if has_row or not last.key_only or self._deletes_need_no_row():
+            values, fields_nulled = self._route_writer().values(record, event, kept, untouched)
+        elif not record.has_key:
+            raise RecordError("the row may have left `where`, but its key is not known")
         writes = [Write(topic, record.with_value(value)) for value in values if value is not None]
         # A delete that the route made, or turned into no value, needs a tombstone. It is written
         # now, because there is no telling whether one of its own will follow.
@@ -155,30 +214,55 @@ class RouteSieve:
             and (last.key_only or event.op is not DELETE or not writes)
         )
         if made_tombstone:
-            writes.append(Write(topic, self._tombstone(record, event, following)))
+            writes.append(Write(topic, self._tombstone(original, record, event, following)))
         verdict = Verdict(_FORWARDED, tuple(writes))
         verdict.made_tombstone = made_tombstone
         verdict.fields_nulled = fields_nulled
         verdict.key_only_deletes = len([change for change in kept if change.key_only])
         return verdict
 
-    def _tombstone(self, delete: Record, event: Event, following: Record | None) -> Record:
-        if event.op is DELETE and following is not None and is_tombstone_of(following, delete.key):
-            own = self._cleared(following, TOMBSTONE_EVENT, None)
-            return record_of(own.key, None, own.headers, own.timestamp_ms, delete.offset)
-        return delete.with_value(None)
+    def _deletes_need_no_row(self) -> bool:
+        return self._table.producer.deletes_need_no_row and not self._table.is_flat
 
-    def _pass_rowless(self, topic: str, record: Record, event: Event) -> Verdict:
+    def _route_writer(self) -> Writer:
+        if self._writer is None:
+            self._writer = Writer(self._route, self._table, self._hiding)
+        return self._writer
+
+    def _tombstone(
+        self, original: Record, delete: Record, event: Event, following: Record | None
+    ) -> Record:
+        """The input's own if that is at hand, less the headers that its delete lost."""
+        if (
+            event.op is not DELETE
+            or following is None
+            or not is_tombstone_of(following, delete.key)
+        ):
+            return delete.with_value(None)
+        own = self._cleared(following, TOMBSTONE_EVENT, None)
+        if extra_headers(own.headers) and self._table.context.rules.hides_or_filters:
+            kept = extra_headers(delete.headers)
+            lost = [one.name for one in extra_headers(original.headers) if one not in kept]
+            own = without_headers(own, lost)
+        if self._table.is_flat and self._table.context.rules.hides_or_filters:
+            own = without_statement_headers(own)
+        return record_of(own.key, None, own.headers, own.timestamp_ms, delete.offset)
+
+    def _pass_rowless(self, topic: str, record: Record, event: Event, is_unjudged: bool) -> Verdict:
+        """`is_unjudged`: `where` cannot tell whether the row that headers may copy was its own."""
+        shown = record
+        if is_unjudged and event.op is Op.TOMBSTONE:
+            shown = without_copied_headers(self._table, record, event, None)
         if self._converts:
             if event.op is TRUNCATE:
                 self._table.say_once("truncate_dropped", _TRUNCATE_DROPPED)
             if event.op is not Op.TOMBSTONE:
                 return self._drop(record, event, _DROPPED[Fate.FORMAT])
             require_key(record)
-        if not self._rewrites or (not record.has_value and self._hiding is None):
-            return self._as_it_is
-        written = self._whole(self._writer, record, event)
-        return Verdict(_FORWARDED, (Write(topic, written),))
+            shown = shown.with_value(None) if record.has_value else shown
+        if self._rewrites and (shown.has_value or self._hiding is not None):
+            shown = self._whole(self._route_writer(), shown, event)
+        return self._as_it_is if shown is record else Verdict(_FORWARDED, (Write(topic, shown),))
 
     def follow(self, tombstone: Record, partition: int, delete: Verdict) -> Verdict:
         """A tombstone shares its delete's fate."""
@@ -188,14 +272,15 @@ class RouteSieve:
             return self._drop(tombstone, TOMBSTONE_EVENT, _DROPPED[delete.fates[0]])
         if delete.made_tombstone:
             return _ALREADY_WRITTEN
-        return self._pass_rowless(self._topic, tombstone, TOMBSTONE_EVENT)
+        return self._pass_rowless(self._topic, tombstone, TOMBSTONE_EVENT, False)
 
     def fail(self, record: Record, partition: int, error: RecordError) -> Verdict:
         """Dead-letter or skip the record. Raises `error` if the rules allow neither."""
         table = self._table
         topic = table.output(self._route.dead_letter_topic)
         if topic is not None:
-            letter = dead_letter(record, table.topic, partition, self.name, error)
+            headers = error_headers(record, table.topic, partition, self.name, error)
+            letter = logged(record, headers, table.context.now_ms())
             verdict = Verdict((Fate.DEAD_LETTER,), (Write(topic, letter, is_log=True),))
             table.notices.append(("record_dead_lettered", str(error)))
         elif table.rules.ignore_parse_errors and isinstance(error, UnreadableRecordError):
@@ -211,17 +296,21 @@ class RouteSieve:
             return self._drop(record, event, _DROPPED[Fate.FORMAT])
         raise RulesMismatchError(
             f"`to: {self._route.to}` needs a part of the table's name that neither the record "
-            "nor its topic gives; leave that placeholder out"
+            "nor its topic gives",
+            "write that part out in `to`, in place of its placeholder",
         )
 
     def _drop(self, record: Record, event: Event, dropped: Verdict) -> Verdict:
         if self._side_topic is None:
             return dropped
         fates = dropped.fates
-        logged = self._whole(self._side_writer, record, event)
-        reason = (b"sieve.reason", fates[0].encode())
-        logged = logged.with_headers([*decode_headers(logged.headers), reason])
-        return Verdict(fates, (Write(self._side_topic, logged, is_log=True),))
+        table = self._table
+        if self._side_writer is None:
+            route = _without_format(self._route, table.format)
+            self._side_writer = Writer(route, table, self._hiding)
+        whole = self._whole(self._side_writer, record, event)
+        entry = logged(whole, {"sieve.reason": fates[0].value}, table.context.now_ms())
+        return Verdict(fates, (Write(self._side_topic, entry, is_log=True),))
 
     def _whole(self, writer: Writer, record: Record, event: Event) -> Record:
         """The record with all of its rows, as one record."""
@@ -239,10 +328,6 @@ def _changes_of(event: Event) -> list[Change]:
     return [event.change(index) for index in range(event.rows)]
 
 
-def is_tombstone_of(record: Record, key: bytes | None) -> bool:
-    return not record.has_value and record.key == key
-
-
 def _without_format(route: Route, input_format: Format) -> Route:
     return replace(
         route,
@@ -255,8 +340,9 @@ def _without_format(route: Route, input_format: Format) -> Route:
 
 
 def _with_op_header(record: Record, op: Op) -> Record:
+    """In the spelling that it had, which may be JSON."""
     headers = [
-        (name, op.encode() if name == OP_HEADER else value)
+        (name, _OP_CODE.sub(op.encode(), value) if name == OP_HEADER and value else value)
         for name, value in decode_headers(record.headers)
     ]
     return record.with_headers(headers)

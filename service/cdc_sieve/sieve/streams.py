@@ -1,7 +1,8 @@
 """Feeds a sieve from several partitions, for callers that have no broker to read back from."""
 
 from cdc_sieve.events.record import Record
-from cdc_sieve.sieve.sifting import Carry, Sieve, Sifted
+from cdc_sieve.sieve.carry import Carry
+from cdc_sieve.sieve.sifting import Sieve, Sifted
 
 
 class Streams:

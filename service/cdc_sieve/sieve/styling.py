@@ -7,13 +7,16 @@ from cdc_sieve.events.columns.connect import restyled_field
 from cdc_sieve.events.columns.style import Style
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.columns.writing import rewriter
-from cdc_sieve.events.decoding import NULL, Members, is_object, members
+from cdc_sieve.events.decoding import NULL, Members, is_object, members, refuse_too_many_values
 from cdc_sieve.events.errors import FieldError, UnreadableRecordError
-from cdc_sieve.events.event import Conceal, Event
+from cdc_sieve.events.event import Event
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import Op
 from cdc_sieve.events.wrapper import FieldSchema
 from cdc_sieve.rules.model import Route
+from cdc_sieve.sieve.absent import refuse_other_case
+from cdc_sieve.sieve.hiding import Hiding
+from cdc_sieve.sieve.masking import visible_type
 from cdc_sieve.sieve.table import Table
 
 _NO_TYPES: Final = (
@@ -33,7 +36,7 @@ def asks_for_styling(route: Route) -> bool:
 class Styling:
     """Rewrites rows of one set of column types. Bad values become null, for the caller to judge."""
 
-    def __init__(self, route: Route, table: Table, conceal: Conceal | None, event: Event) -> None:
+    def __init__(self, route: Route, table: Table, hiding: Hiding | None, event: Event) -> None:
         converts = route.output_format is not table.format
         # Without its schema nobody could tell a base64 decimal from text, or days from a count.
         # MongoDB's documents need none: they name their own types.
@@ -47,18 +50,26 @@ class Styling:
             finite_decimals=plain is not None and event.schema is not None and not loses_schema,
             typed_scalars=converts and table.format is Format.CANAL,
         )
-        self._decimals_as_strings = table.rules.decimals_as_strings
-        self._declared = table.declared
+        self._table = table
         self._error: FieldError | None = None
         asks_for_types = self._style not in (Style(), Style(ignore_null_fields=True))
         has_work = asks_for_types or route.ignore_null_fields
-        self._types = table.with_declared(table.stated_types(event)) if has_work else {}
+        stated = table.stated_types(event) if has_work else None
+        self._types = table.with_declared(stated) if has_work else {}
+        self._declared = [
+            name for name in table.declared if self._types.get(name) != (stated or {}).get(name)
+        ]
+        if hiding is not None:
+            self._types = {
+                name: visible_type(column, hiding.within(name))
+                for name, column in self._types.items()
+            }
         if asks_for_types and not self._types and table.is_relational and event.op is not Op.DDL:
             table.say_once("no_column_types", _NO_TYPES)
         self._columns = [
             (name, rewrite)
             for name, column in self._types.items()
-            if (conceal is None or conceal(name) is None)
+            if (hiding is None or hiding.how(name) is None)
             and (rewrite := rewriter(column, self._style, self._note)) is not None
         ]
         self._rewrite_untyped = rewriter(table.untyped, self._style, self._note)
@@ -82,11 +93,17 @@ class Styling:
             for row in rows:
                 text = row.get(name)
                 if text is None:
+                    if name in self._declared and not self._table.is_document(row):
+                        refuse_other_case(name, row, "`columns`")
                     continue
                 if previous is None or text != previous:
+                    refuse_too_many_values(name, text)
                     previous, result = text, rewrite(text)
                     if self._error is not None:
-                        failures.append((name, self._error))
+                        if self._table.rules.placeholders.text_in(text) is None:
+                            failures.append((name, self._error))
+                        else:
+                            result = text
                         previous = self._error = None
                     changed = changed or text != (NULL if result is None else result)
                 row[name] = result
@@ -99,8 +116,9 @@ class Styling:
         column = self._types.get(field["field"])
         if column is None:
             return field
-        declared = column if column is self._declared.get(field["field"]) else None
-        return restyled_field(field, self._style, self._decimals_as_strings, declared, holds_null)
+        declared = column if field["field"] in self._declared else None
+        as_strings = bool(self._table.rules.encodings.decimals_as_strings)
+        return restyled_field(field, self._style, as_strings, declared, holds_null)
 
 
 def _drop_nulls(row: dict[str, Any]) -> bool:

@@ -1,25 +1,24 @@
 """One table of one topic: what all of its routes share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Final
 
-from cdc_sieve.events.columns.declared import in_stream
-from cdc_sieve.events.columns.types import EXTENDED_JSON, UNTYPED, ColumnType, Kind
-from cdc_sieve.events.debezium import MONGODB
+from cdc_sieve.events.columns.encodings import in_stream
+from cdc_sieve.events.columns.types import EXTENDED_JSON, LABELLED, UNTYPED, ColumnType, Kind
 from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.keys import KeyReader
 from cdc_sieve.events.picking import Picker, picker_of
+from cdc_sieve.events.producers import UNKNOWN_PRODUCER, Producer
 from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.tables import TableName
-from cdc_sieve.rules.diagnostics import nearest
 from cdc_sieve.rules.model import TableRules
 from cdc_sieve.rules.templates import fill
+from cdc_sieve.sieve.context import Context
 
 # A table changes its columns rarely, but shards that share a topic may disagree for a while.
 _LAYOUTS_KEPT: Final = 16
-_SCHEMA_IN_TOPIC: Final = frozenset({"postgresql", "oracle", "db2", "informix"})
 
 
 class Table:
@@ -27,30 +26,33 @@ class Table:
 
     def __init__(
         self,
+        context: Context,
         topic: str,
-        name: TableName | None,
-        connector: str | None,
         format: Format,
-        rules: TableRules,
-        keys: KeyReader,
+        name: TableName | None,
+        producer: Producer,
     ) -> None:
+        self.context = context
         self.topic = topic
+        self.format = format
         self.name = name
         self.label = "" if name is None else str(name)
-        self.connector = connector
-        self.format = format
-        self.rules = rules
-        self.keys = keys
-        self.is_relational = connector != MONGODB
+        self.producer = producer
+        self.rules = rules = context.rules.for_table(topic, name)
+        self.keys = context.keys
+        self.is_flat = format is Format.FLAT
+        self.is_relational = not producer.writes_documents
+        # A transform that flattens rows also takes the values out of their cells.
+        self.has_cells = producer.writes_cells and not self.is_flat
         self.untyped = UNTYPED if self.is_relational else EXTENDED_JSON
         self.declared = {
-            column: in_stream(declared, format, rules.decimals_as_strings, connector)
+            column: in_stream(declared, producer, rules.encodings)
             for column, declared in rules.columns.items()
         }
         # MongoDB's documents are text in the envelope, so their fields cannot be picked with it.
         self.picker = _picker_for(rules) if self.is_relational else None
         self.notices: list[tuple[str, str]] = []
-        self._said: set[str] = set()
+        self._said: tuple[str, ...] = ()
 
     def output(self, template: str | None) -> str | None:
         """None if there is no template, or it needs a part of the name that is not known."""
@@ -58,24 +60,45 @@ class Table:
             return None
         # PostgreSQL's topics name the schema, which must not be mistaken for the database.
         name = self.name
-        if name and not name.db and self.connector in _SCHEMA_IN_TOPIC and "{db}" in template:
+        if name and not name.db and self.producer.topic_lacks_db and "{db}" in template:
             return None
         return fill(template, self.topic, name)
 
+    def is_document(self, columns: Collection[str]) -> bool:
+        """A flattened document that does not name its connector shows by its `_id`."""
+        is_unknown = self.is_flat and self.producer is UNKNOWN_PRODUCER
+        return not self.is_relational or (is_unknown and "_id" in columns)
+
     def stated_types(self, event: Event) -> dict[str, ColumnType] | None:
-        return event.column_types(self.rules.decimals_as_strings)
+        return event.column_types(bool(self.rules.encodings.decimals_as_strings))
 
     def with_declared(self, stated: dict[str, ColumnType] | None) -> dict[str, ColumnType]:
         """The event's own types win, but for text, which says nothing of what it spells."""
         types = dict(stated or {})
         for column, declared in self.declared.items():
-            if column not in types or types[column].kind is Kind.STRING:
+            own = types.get(column)
+            if own is None:
                 types[column] = declared
+            elif own.kind is Kind.STRING and not (
+                declared.kind is Kind.STRING and own.spelling in LABELLED
+            ):
+                types[column] = self._declared_over_text(column)
         return types
+
+    def _declared_over_text(self, column: str) -> ColumnType:
+        declared, encodings = self.rules.columns[column], self.rules.encodings
+        is_spelt = encodings.binary is not None or self.producer.bytes_as_latin_1
+        if declared.kind is Kind.BYTES and not is_spelt:
+            raise RulesMismatchError(
+                f"`columns` declares `{column}` binary, and the schema calls it a string, which "
+                "could be hex or base64",
+                "repeat the connector's setting, as in `binary.handling.mode: hex`",
+            )
+        return in_stream(declared, self.producer, replace(encodings, decimals_as_strings=True))
 
     def say_once(self, event: str, text: str) -> None:
         if event not in self._said:
-            self._said.add(event)
+            self._said += (event,)
             self.notices.append((event, text))
 
 
@@ -84,15 +107,6 @@ def _picker_for(rules: TableRules) -> Picker | None:
     predicates = [route.where for route in rules.routes if route.where is not None]
     columns = dict.fromkeys(name for predicate in predicates for name in predicate.columns)
     return picker_of(tuple(columns)) if columns else None
-
-
-def missing_column(name: str, columns: Iterable[str], option: str) -> RulesMismatchError:
-    guess = nearest(name, columns)
-    hint = f" (did you mean `{guess}`?)" if guess else ""
-    return RulesMismatchError(
-        f"{option} names the column `{name}`, which the table lacks{hint}; "
-        "declaring it in `columns` reads it as NULL where it is absent"
-    )
 
 
 class PerLayout[T]:
@@ -106,10 +120,14 @@ class PerLayout[T]:
 
     def of(self, event: Event) -> T:
         layout = event.layout()
-        if self._latest is not None and layout is self._latest_layout:
+        if self._latest is not None and (
+            layout is self._latest_layout or layout == self._latest_layout
+        ):
             return self._latest
         known = self._known.get(layout)
         if known is None:
-            known = remember(self._known, layout, self._work_out(event), _LAYOUTS_KEPT)
+            known = self._work_out(event)
+        if self._latest is not None:
+            remember(self._known, self._latest_layout, self._latest, _LAYOUTS_KEPT)
         self._latest_layout, self._latest = layout, known
         return known

@@ -2,16 +2,17 @@
 
 from typing import Final
 
-from cdc_sieve.events.errors import RecordError, RulesMismatchError
+from cdc_sieve.events.errors import HaltingError
 from cdc_sieve.events.event import NO_TABLE, UNNAMED, Origin
 from cdc_sieve.events.foresight import Foresight
-from cdc_sieve.events.keys import KeyReader, connector_in_headers
+from cdc_sieve.events.keys import connector_in_headers
 from cdc_sieve.events.limits import TABLES_REMEMBERED
+from cdc_sieve.events.producers import UNKNOWN_PRODUCER, Producer, producer_named
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
-from cdc_sieve.events.tables import TableName, as_spelt_in_topics, table_in_topic
-from cdc_sieve.rules.ruleset import Rules
+from cdc_sieve.events.tables import TableName, as_spelt_in_topics, is_topic_of, table_in_topic
+from cdc_sieve.sieve.context import Context
 from cdc_sieve.sieve.plan import Plan
 from cdc_sieve.sieve.table import Table
 
@@ -19,17 +20,12 @@ _RECORDS_TO_PEEK_AT: Final = 1000
 
 
 class TopicPlans:
-    def __init__(
-        self, topic: str, rules: Rules, reader: Reader, mask_key: bytes, entries_seen: set[str]
-    ) -> None:
+    def __init__(self, context: Context, topic: str, reader: Reader) -> None:
         self.reader = reader
         self.foresight = Foresight()
+        self.format = context.rules.format_of(topic)
+        self._context = context
         self._topic = topic
-        self._rules = rules
-        self._format = rules.format_of(topic)
-        self._mask_key = mask_key
-        self._entries_seen = entries_seen
-        self._keys = KeyReader()
         self._has_peeked = False
         self._by_origin: dict[Origin, Plan] = {}
         self._by_topic: dict[tuple[str, Origin], Plan] = {}
@@ -44,12 +40,12 @@ class TopicPlans:
             self._latest_origin, self._latest_plan = origin, plan
             return plan
         name = origin.table
-        if origin is UNNAMED or (name is not None and name.partial):
+        if origin is not NO_TABLE and (name is None or name.partial):
             return self._plan_by_topic(origin, record)
-        plan = self._plan(name, origin.connector, record)
+        plan = self._plan(name, origin, record)
         remember(self._by_origin, origin, plan, TABLES_REMEMBERED)
         topic = self._topic_of(record)
-        if name is not None and _is_topic_of(topic, name):
+        if name is not None and is_topic_of(topic, name):
             # Records that name no table now go where the events of their topic go.
             self._by_topic[topic, UNNAMED] = plan
         return plan
@@ -65,10 +61,10 @@ class TopicPlans:
         for record in records[:_RECORDS_TO_PEEK_AT]:
             try:
                 origin = self.reader.read(record, self.foresight).origin
-                if origin is not UNNAMED and origin is not NO_TABLE:
+                if origin.table is not None:
                     self.plan_for(origin, record)
                     return
-            except RecordError, RulesMismatchError:
+            except HaltingError:
                 return  # It is reported when its turn comes.
 
     def _plan_by_topic(self, origin: Origin, record: Record) -> Plan:
@@ -76,25 +72,35 @@ class TopicPlans:
         plan = self._by_topic.get((topic, origin))
         if plan is None:
             name = _completed(origin.table, table_in_topic(topic))
-            plan = self._plan(name, None, record)
+            plan = self._plan(name, origin, record)
             remember(self._by_topic, (topic, origin), plan, TABLES_REMEMBERED)
         return plan
 
     def _topic_of(self, record: Record) -> str:
-        return self._keys.original_topic(record.key) or self._topic
+        return self._context.keys.original_topic(record.key) or self._topic
 
-    def _plan(self, name: TableName | None, connector: str | None, record: Record) -> Plan:
-        rules = self._rules.for_table(self._topic, name)
-        if rules.entry is not None:
-            self._entries_seen.add(rules.entry)
-        connector = connector or connector_in_headers(record)
-        table = Table(self._topic, name, connector, self._format, rules, self._keys)
-        return Plan(table, self._mask_key)
+    def _plan(self, name: TableName | None, origin: Origin, record: Record) -> Plan:
+        context, producer = self._context, _producer_of(origin, record)
+        table = Table(context, self._topic, self.format, name, producer)
+        if name is None:
+            return Plan(table, [])
+        lookalikes = context.lookalikes
+        if table.rules.entry is not None:
+            context.entries_seen.add(table.rules.entry)
+            lookalikes.note_match(context.rules.table_entry(self._topic, name))
+            return Plan(table, [])
+        suspects = lookalikes.suspects(self._topic, name, producer)
+        if origin.table is None:
+            suspects = (
+                suspects + lookalikes.of_unnamed_rows if suspects else lookalikes.of_unnamed_rows
+            )
+        return Plan(table, suspects)
 
 
-def _is_topic_of(topic: str, name: TableName) -> bool:
-    ending = as_spelt_in_topics(f".{name.schema or name.db}.{name.table}")
-    return topic.casefold().endswith(ending.casefold())
+def _producer_of(origin: Origin, record: Record) -> Producer:
+    if origin.producer is not UNKNOWN_PRODUCER:
+        return origin.producer
+    return producer_named(connector_in_headers(record))
 
 
 def _completed(stated: TableName | None, in_topic: TableName) -> TableName:

@@ -1,35 +1,38 @@
 """Turns the changes that a route keeps into the values of its output records."""
 
-from functools import lru_cache
 from typing import Final
 
 from cdc_sieve.events.decoding import encode
 from cdc_sieve.events.errors import FieldError, RecordError, RulesMismatchError
-from cdc_sieve.events.event import Change, Event
-from cdc_sieve.events.flat import is_added_field
+from cdc_sieve.events.event import Change, Event, Exceptional
 from cdc_sieve.events.operations import DELETE
 from cdc_sieve.events.record import Record
-from cdc_sieve.events.wrapper import FieldSchema, Schema, nullable
+from cdc_sieve.events.remembering import remember
+from cdc_sieve.events.wrapper import FieldSchema, Schema
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.hiding import Hiding
 from cdc_sieve.sieve.styling import Styling
 from cdc_sieve.sieve.table import PerLayout, Table
+from cdc_sieve.sieve.unsent import unsent_columns
 
 _NONE_NULLED: Final[frozenset[str]] = frozenset()
+_SCHEMAS_KEPT: Final = 32
 
 
 class Writer:
     """Applies a route's column and format options. What they do not touch keeps its text."""
 
     def __init__(self, route: Route, table: Table, hiding: Hiding | None) -> None:
+        self._route = route
         self._table = table
         self._hiding = hiding
-        self._conceal = None if hiding is None else hiding.conceal
         self._rows_alone = route.output_format is not table.format
-        self._keeps_schema = route.schema_include is not False
-        self._read_by_where = frozenset(() if route.where is None else route.where.columns)
-        self._stylings = PerLayout(lambda event: Styling(route, table, self._conceal, event))
-        self._fitted_schema = lru_cache(32)(self._fit_schema)
+        self._keeps_schema = route.schema_include is not False and not self._rows_alone
+        self._stylings = PerLayout(self._styling_for)
+        self._fitted: dict[tuple[Schema, frozenset[str]], Schema] = {}
+
+    def _styling_for(self, event: Event) -> Styling:
+        return Styling(self._route, self._table, self._hiding, event)
 
     def values(
         self, record: Record, event: Event, changes: list[Change], untouched: bool
@@ -39,19 +42,23 @@ class Writer:
         `untouched` says that `changes` are all of the event's own. Their rows are edited in place.
         """
         failures: list[tuple[str, FieldError]] = []
+        producer = self._table.producer
+        if self._rows_alone and (producer.writes_cells or producer.nulls_unchanged_columns):
+            for change in changes:
+                self._require_whole_row(event, change)
         if changes:
             styling = self._stylings.of(event)
             if styling.edits_rows or self._hiding is not None:
                 for change in changes:
-                    self._edit(change, styling, failures)
+                    self._edit(event, change, styling, failures)
                 untouched = False
         if failures:
             self._excuse(failures, record)
         if self._rows_alone:
             return [_row_alone(change, record) for change in changes], len(failures)
         as_it_came = untouched and self._hiding is None
-        payloads = [event.payload] if as_it_came else event.rebuild(changes, self._conceal)
-        schema = self._output_schema(record, event, changes, failures)
+        payloads = [event.payload] if as_it_came else event.rebuild(changes, self._hiding)
+        schema = self._output_schema(event, failures)
         if schema is event.schema and payloads == [event.payload]:
             return [record.value], 0
         values: list[bytes | None] = [
@@ -59,33 +66,26 @@ class Writer:
         ]
         return values, len(failures)
 
-    def _output_schema(
-        self,
-        record: Record,
-        event: Event,
-        changes: list[Change],
-        failures: list[tuple[str, FieldError]],
-    ) -> Schema | None:
-        if event.schema is None or not self._keeps_schema:
+    def _output_schema(self, event: Event, failures: list[tuple[str, FieldError]]) -> Schema | None:
+        schema = event.schema
+        if schema is None or not self._keeps_schema:
             return None
         if self._table.name is None:
-            return event.schema
-        key_only = bool(changes) and changes[0].key_only
-        return self._fitted_schema(
-            event.schema,
-            self._stylings.of(event),
-            frozenset(self._table.keys.fields(record.key)) if key_only else None,
-            frozenset([name for name, _ in failures]) if failures else _NONE_NULLED,
+            return schema
+        nulled = frozenset([name for name, _ in failures]) if failures else _NONE_NULLED
+        return self._fitted.get((schema, nulled)) or remember(
+            self._fitted, (schema, nulled), self._fit_schema(schema, event, nulled), _SCHEMAS_KEPT
         )
 
     def _edit(
-        self, change: Change, styling: Styling, failures: list[tuple[str, FieldError]]
+        self, event: Event, change: Change, styling: Styling, failures: list[tuple[str, FieldError]]
     ) -> None:
         images = [
             row for row in (None if self._rows_alone else change.old, change.new) if row is not None
         ]
         rows = [row.fields() for row in images]
-        changed = self._hiding is not None and self._hiding.hide(rows)
+        has_schema = self._keeps_schema and event.schema is not None
+        changed = self._hiding is not None and self._hiding.hide(rows, event, has_schema)
         changed |= styling.restyle(rows, failures)
         if changed:
             for row in images:
@@ -93,34 +93,45 @@ class Writer:
 
     def _excuse(self, failures: list[tuple[str, FieldError]], record: Record) -> None:
         """Raise unless `ignore-parse-errors` may null each of these columns."""
-        key = self._table.keys.fields(record.key)
+        key, where = self._table.keys.fields(record.key), self._route.where
         for name, error in failures:
             cause = f"column `{name}`: {error}"
             if not self._table.rules.ignore_parse_errors:
                 raise FieldError(cause)
-            if name in key or name in self._read_by_where:
+            if name in key or (where is not None and name in where.columns):
                 raise RecordError(
                     f"{cause}; a key column, or one that `where` reads, is never nulled"
                 )
             self._table.notices.append(("field_nulled", cause))
 
-    def _fit_schema(
-        self,
-        schema: Schema,
-        styling: Styling,
-        key_alone: frozenset[str] | None,
-        nulled: frozenset[str],
-    ) -> Schema:
+    def _fit_schema(self, schema: Schema, event: Event, nulled: frozenset[str]) -> Schema:
+        styling, hiding = self._stylings.of(event), self._hiding
+        columns = [] if hiding is None else list(self._table.stated_types(event) or ())
+
         def fit(field: FieldSchema) -> FieldSchema | None:
             name = field["field"]
-            if self._hiding is not None and self._hiding.conceal(name) is not None:
-                return self._hiding.hide_field(field)
-            field = styling.restyle_field(field, name in nulled)
-            if key_alone is None or name in key_alone or is_added_field(name):
-                return field
-            return nullable(field)
+            shown = field if hiding is None else hiding.hide_field(field, columns)
+            if shown is None or (hiding is not None and hiding.how(name) is not None):
+                return shown
+            return styling.restyle_field(shown, name in nulled)
 
         return schema.edited(fit)
+
+    def _require_whole_row(self, event: Event, change: Change) -> None:
+        """A flat row replaces the one before it, and a tombstone deletes one key."""
+        table, new = self._table, change.new
+        if event.exceptional is Exceptional.RANGE_DELETE:
+            what = "a range delete"
+        elif table.has_cells:
+            what = "a row that is made of cells, and may be partial"
+        elif new is not None and unsent_columns(table, event, change, new.fields()):
+            what = "a partial row"
+        else:
+            return
+        raise RulesMismatchError(
+            f"`output.format: json` cannot express {what}",
+            "keep the input's format on this route, with `output.format: debezium-json`",
+        )
 
 
 def _row_alone(change: Change, record: Record) -> bytes | None:
@@ -135,6 +146,6 @@ def _row_alone(change: Change, record: Record) -> bytes | None:
 def require_key(record: Record) -> None:
     if not record.has_key:
         raise RulesMismatchError(
-            "`output.format: json` writes a delete as a tombstone, but this record has no key; "
-            "skip `d` on the route, or keep the input's format"
+            "`output.format: json` writes a delete as a tombstone, but this record has no key",
+            "keep the input's format on this route, by removing `output.format`",
         )

@@ -26,6 +26,7 @@ class Predicate:
         self._functions = functions
         self._positions: dict[str, int] = {}
         self._bound: dict[tuple[ColumnType, ...], RowTest] = {}
+        self._conjoined: dict[str, Predicate] = {}
         untyped = self._compile(lambda _: UNTYPED)
         self.columns = tuple(self._positions)
         self._bound[(UNTYPED,) * len(self.columns)] = untyped
@@ -40,6 +41,16 @@ class Predicate:
                 culprit = excerpt(self.text[error.start : error.end])
                 raise RulesMismatchError(f"{culprit}: {error.message}") from None
         return self._bound[key]
+
+    def conjoined(self, other: Predicate) -> Predicate:
+        """Both, as one. Raises SqlError if together they are past a limit."""
+        if other.text not in self._conjoined:
+            # A comment would swallow the parenthesis.
+            parts = [
+                f"({text}\n)" if "--" in text else f"({text})" for text in (self.text, other.text)
+            ]
+            self._conjoined[other.text] = parse_predicate(" AND ".join(parts), self._functions)
+        return self._conjoined[other.text]
 
     def _compile(self, type_of: Callable[[str], ColumnType]) -> RowTest:
         from cdc_sieve.sql import compiler, expressions

@@ -7,8 +7,9 @@ from cdc_sieve.kafka.history import Partition
 from cdc_sieve.kafka.sampling import SamplingError, sampler
 from cdc_sieve.kafka.seams import Warn
 from cdc_sieve.kafka.security import Connection
+from cdc_sieve.sieve.carry import Carry
 from cdc_sieve.sieve.decisions import Halt
-from cdc_sieve.sieve.sifting import Carry, Sieve
+from cdc_sieve.sieve.sifting import Sieve
 from cdc_sieve.worker.metrics import Metrics
 
 RECORDS_PER_PARTITION = 1000

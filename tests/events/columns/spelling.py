@@ -4,10 +4,12 @@ from decimal import Decimal
 
 import msgspec
 
-from cdc_sieve.events.columns.declared import in_stream, parse_type
+from cdc_sieve.events.columns.declared import parse_type
+from cdc_sieve.events.columns.encodings import Encodings, in_stream
 from cdc_sieve.events.columns.reading import reader
 from cdc_sieve.events.columns.writing import Style, rewriter
 from cdc_sieve.events.formats import Format
+from cdc_sieve.events.producers import CANAL, producer_named
 
 READABLE = Style("SQL", decimal_as_plain_number=True)
 
@@ -15,7 +17,8 @@ decode = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 def declared(text, format=Format.DEBEZIUM, as_strings=False, connector=None):
-    return in_stream(parse_type(text), format, as_strings, connector)
+    producer = CANAL if format is Format.CANAL else producer_named(connector)
+    return in_stream(parse_type(text), producer, Encodings(as_strings))
 
 
 def _column(column):

@@ -21,7 +21,7 @@ _TOO_LONG: Final = f"the number has over {MAX_DIGITS} digits on one side of the 
 # Enough for twice MAX_DIGITS, as text or base64. Converting digits takes quadratic time.
 _MAX_TEXT: Final = 2 * MAX_DIGITS + 16
 # Shorter base64 is neither the placeholder nor near the limit.
-_SHORT_BASE64: Final = 40
+_SHORT_BASE64: Final = 32
 _EXACT: Final = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _NUMBER: Final = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,9})?", re.ASCII)
 # Debezium's string mode, Java and PostgreSQL each have their own words.
@@ -38,9 +38,11 @@ _from_bytes: Final = int.from_bytes
 
 
 def as_number(value: Json, expected: str) -> Decimal:
-    """A JSON number, or text that holds one, NaN or an infinity."""
+    """A JSON number, `{scale, value}`, or text that holds a number, NaN or an infinity."""
     if type(value) is int or type(value) is Decimal:
         return Decimal(value)
+    if type(value) is dict:
+        return _variable_scale(value, expected)
     if type(value) is str:
         text = value.strip()
         if len(text) > _MAX_TEXT:
@@ -65,9 +67,7 @@ def decimal_reader(column: ColumnType) -> Reader:
             return number if len(value) < _SHORT_BASE64 else _within_limit(number)
         if value is None:
             return None
-        number = _within_limit(
-            _variable_scale(value) if type(value) is dict else as_number(value, "a decimal")
-        )
+        number = _within_limit(as_number(value, "a decimal"))
         if scale is None or not number.is_finite():
             return number
         padded = _EXACT.quantize(number, unit)
@@ -93,10 +93,10 @@ def _unscaled(text: str) -> int:
     return _from_bytes(data, signed=True)
 
 
-def _variable_scale(value: dict[str, Json]) -> Decimal:
+def _variable_scale(value: dict[str, Json], expected: str) -> Decimal:
     scale, unscaled = value.get("scale"), value.get("value")
     if type(scale) is not int or type(unscaled) is not str:
-        raise misfit(value, "a decimal")
+        raise misfit(value, expected)
     if abs(scale) > MAX_DIGITS:
         raise FieldError(_TOO_LONG)
     return _EXACT.scaleb(_unscaled(unscaled), -scale)

@@ -1,14 +1,11 @@
 """Types as users declare them in `columns` and CAST, in Flink SQL's words."""
 
 import re
-from dataclasses import replace
 from difflib import get_close_matches
 from typing import Final
 
 from cdc_sieve.events.columns.decimals import MAX_DIGITS
-from cdc_sieve.events.columns.types import MAX_TYPE_DEPTH, ColumnType, Kind, Spelling
-from cdc_sieve.events.columns.values import NS_PER_MS, NS_PER_US
-from cdc_sieve.events.formats import Format
+from cdc_sieve.events.columns.types import MAX_TYPE_DEPTH, ColumnType, Kind
 
 _TOKEN: Final = re.compile(r"`(?:[^`]|``)+`|'(?:[^']|'')*'|[\w$]+|\S")
 
@@ -47,40 +44,6 @@ def parse_type(text: str) -> ColumnType:
     if parser.peek():
         raise ValueError(f"unexpected {parser.peek()!r} after the type {column}")
     return column
-
-
-def in_stream(
-    declared: ColumnType, format: Format, decimals_as_strings: bool, connector: str | None
-) -> ColumnType:
-    """The declared type as that stream spells it. `connector` is Debezium's `source.connector`."""
-
-    def spelt(column: ColumnType) -> ColumnType:
-        if column.kind is Kind.ROW:
-            return replace(column, fields=tuple((name, spelt(of)) for name, of in column.fields))
-        if column.element is not None:
-            key = column.key and spelt(column.key)
-            return replace(column, key=key, element=spelt(column.element))
-        spelling = _spelling(column.kind, format, decimals_as_strings, connector)
-        return replace(column, spelling=spelling, unit_ns=_unit_ns(column, connector))
-
-    return spelt(declared)
-
-
-def _spelling(kind: Kind, format: Format, as_strings: bool, connector: str | None) -> Spelling:
-    if connector == "mongodb":
-        return Spelling.EXTENDED_JSON
-    if format is Format.CANAL:
-        return Spelling.LATIN_1 if kind is Kind.BYTES else Spelling.PLAIN
-    return Spelling.BASE64 if kind is Kind.DECIMAL and not as_strings else Spelling.PLAIN
-
-
-def _unit_ns(column: ColumnType, connector: str | None) -> int | None:
-    """Debezium's adaptive modes choose the unit by the column's precision."""
-    if column.kind is Kind.TIME and connector in ("mysql", "mariadb"):
-        return NS_PER_US
-    if column.kind not in _TIME_KINDS or column.precision is None:
-        return None
-    return NS_PER_MS if column.precision <= 3 else NS_PER_US if column.precision <= 6 else 1
 
 
 class _Parser:

@@ -7,6 +7,8 @@ from typing import Final
 from cdc_sieve.events.columns.types import ColumnType, Kind, Spelling
 
 _TYPE: Final = re.compile(r"\s*(\w*)[a-z ]*(?:\(\s*(\d{1,3})\s*(?:,\s*(\d{1,2})\s*)?\))?", re.ASCII)
+_LABEL: Final = re.compile(r"'((?:[^']|'')*+)'")
+_LABELLED: Final = {"enum": Spelling.ENUM_POSITION, "set": Spelling.SET_MASK}
 
 _UNSIGNED_64: Final = ColumnType(Kind.DECIMAL, 20, 0)
 # Signed, then unsigned.
@@ -29,7 +31,7 @@ _NAMES_BY_TYPE: Final = {
     ColumnType(Kind.DATE): "date",
     ColumnType(Kind.STRING): (
         "char character nchar national varchar nvarchar tinytext text mediumtext longtext "
-        "json enum set uuid inet4 inet6"
+        "json uuid inet4 inet6"
     ),
     ColumnType(Kind.BYTES, spelling=Spelling.LATIN_1): (
         "binary varbinary tinyblob blob mediumblob longblob geometry point linestring polygon "
@@ -53,6 +55,9 @@ def mysql_type(text: str) -> ColumnType:
         return ColumnType(Kind.DECIMAL, size, None if size is None else int(second or 0))
     if name in _TIMES:
         return ColumnType(_TIMES[name], size)
+    if name in _LABELLED:
+        labels = tuple(label.replace("''", "'") for label in _LABEL.findall(text))
+        return ColumnType(Kind.STRING, spelling=_LABELLED[name], labels=labels)
     if name == "bit":
         if size is None or size >= 64:
             return _UNSIGNED_64

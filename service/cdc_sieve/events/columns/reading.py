@@ -9,6 +9,7 @@ from cdc_sieve.events.columns.epochs import temporal_reader
 from cdc_sieve.events.columns.extended_json import replace_wrappers, unwrap
 from cdc_sieve.events.columns.types import (
     INTEGER_BITS,
+    LABELLED,
     TEMPORAL_KINDS,
     UNTYPED,
     ColumnType,
@@ -30,6 +31,11 @@ _FIXED_READERS: Final[dict[Kind, Reader]] = {
     Kind.BYTES: scalars.read_base64,
     **{kind: scalars.integer_reader(kind) for kind in INTEGER_BITS},
 }
+_BYTES_READERS: Final[dict[Spelling, Reader]] = {
+    Spelling.LATIN_1: scalars.read_latin_1,
+    Spelling.HEX: scalars.read_hex,
+    Spelling.URL_SAFE: scalars.read_url_safe_base64,
+}
 
 
 def reader(column: ColumnType) -> Reader:
@@ -38,8 +44,10 @@ def reader(column: ColumnType) -> Reader:
         raise RulesMismatchError(f"the stream gives a column the unknown type {column.unknown!r}")
     if column.spelling is Spelling.EXTENDED_JSON:
         return _extended_json_reader(column)
-    if column.spelling is Spelling.LATIN_1:
-        return scalars.read_latin_1
+    if column.spelling in _BYTES_READERS:
+        return _BYTES_READERS[column.spelling]
+    if column.spelling in LABELLED:
+        return scalars.label_reader(column)
     if column.kind is Kind.DECIMAL:
         return decimal_reader(column)
     if column.kind in TEMPORAL_KINDS:

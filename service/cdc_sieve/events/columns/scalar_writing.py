@@ -1,20 +1,26 @@
 """From one decoded value that is not null to what `msgspec.json.encode` should write for it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Final
 
 from cdc_sieve.events.columns.decimals import as_number, decimal_reader, plain_text, shortest_text
 from cdc_sieve.events.columns.epochs import count_reader
 from cdc_sieve.events.columns.extended_json import unwrap
 from cdc_sieve.events.columns.reading import reader
 from cdc_sieve.events.columns.style import Style
-from cdc_sieve.events.columns.temporal import date_text, time_text, timestamp_text
+from cdc_sieve.events.columns.temporal import date_text, parse_time, time_text, timestamp_text
 from cdc_sieve.events.columns.types import INTEGER_BITS, TEMPORAL_KINDS, ColumnType, Kind, Spelling
 from cdc_sieve.events.columns.values import Json
 from cdc_sieve.events.decoding import as_raw
 from cdc_sieve.events.errors import FieldError
 
 type Writer = Callable[[Json], object]
+
+_ZERO_IN_DATE: Final = re.compile(
+    r"(\d{4}-(?:00-[0-3]\d|(?:0\d|1[0-2])-00))(?:[ T]([\d:.]+))?", re.ASCII
+)
 
 
 def scalar_writer(column: ColumnType, style: Style) -> Writer | None:
@@ -31,7 +37,8 @@ def scalar_writer(column: ColumnType, style: Style) -> Writer | None:
         return None
     if column.kind in (Kind.FLOAT, Kind.DOUBLE):
         return write_float
-    return reader(column) if column.kind is Kind.BOOLEAN or column.kind in INTEGER_BITS else None
+    is_typed = column.kind is Kind.BOOLEAN or column.kind in INTEGER_BITS or column.labels
+    return reader(column) if is_typed else None
 
 
 def _unwrapping(write: Writer) -> Writer:
@@ -68,11 +75,22 @@ def write_float(value: Json) -> object:
 
 def _temporal_writer(column: ColumnType, sql: bool) -> Writer:
     count = count_reader(column)
-    separator = " " if sql else "T"
-    if column.kind is Kind.DATE:
-        return lambda value: date_text(count(value))
     if column.kind is Kind.TIME:
         zone = "Z" if column.zoned else ""
         return lambda value: time_text(count(value)) + zone
+    separator = " " if sql else "T"
+    is_date = column.kind is Kind.DATE
     utc = "" if column.kind is Kind.TIMESTAMP else "Z"
-    return lambda value: timestamp_text(count(value), separator, utc)
+
+    def write(value: Json) -> object:
+        try:
+            number = count(value)
+        except FieldError:
+            # MySQL can store a month or day of 0. That is on no calendar, so its digits stay.
+            parts = _ZERO_IN_DATE.fullmatch(value) if type(value) is str else None
+            if parts is None or is_date != (parts[2] is None):
+                raise
+            return parts[1] if is_date else parts[1] + separator + time_text(parse_time(parts[2]))
+        return date_text(number) if is_date else timestamp_text(number, separator, utc)
+
+    return write

@@ -1,13 +1,14 @@
 """Reading booleans, integers, floats, text and bytes."""
 
 import math
+import re
 import struct
-from binascii import a2b_base64
+from binascii import a2b_base64, a2b_hex
 from decimal import Decimal
 from typing import Final
 
 from cdc_sieve.events.columns.decimals import as_number
-from cdc_sieve.events.columns.types import INTEGER_BITS, Kind
+from cdc_sieve.events.columns.types import INTEGER_BITS, ColumnType, Kind, Spelling
 from cdc_sieve.events.columns.unavailable import (
     UnavailableValueError,
     is_placeholder,
@@ -15,9 +16,11 @@ from cdc_sieve.events.columns.unavailable import (
 )
 from cdc_sieve.events.columns.values import Json, Reader, Value
 from cdc_sieve.events.decoding import encode
-from cdc_sieve.events.errors import FieldError
+from cdc_sieve.events.errors import FieldError, RulesMismatchError
 
 _BOOLEANS: Final = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+_FROM_URL_SAFE: Final = str.maketrans("-_", "+/")
+_WHOLE_NUMBER: Final = re.compile(r"-?[0-9]{1,20}")
 _FLOAT32: Final = struct.Struct("<f")
 
 
@@ -99,10 +102,50 @@ def read_base64(value: Json) -> bytes | None:
         raise misfit(value, "bytes in base64") from None
 
 
+def read_url_safe_base64(value: Json) -> bytes | None:
+    is_text = type(value) is str and not is_placeholder(value)
+    return read_base64(value.translate(_FROM_URL_SAFE) if is_text else value)
+
+
+def read_hex(value: Json) -> bytes | None:
+    if value is None:
+        return None
+    if type(value) is not str or is_placeholder(value):
+        raise misfit(value, "bytes in hex")
+    try:
+        return a2b_hex(value)
+    except ValueError:
+        raise misfit(value, "bytes in hex") from None
+
+
+def label_reader(column: ColumnType) -> Reader:
+    """Canal writes an ENUM's position or a SET's bits. Some of its imitators write the labels."""
+    labels, is_enum = column.labels, column.spelling is Spelling.ENUM_POSITION
+
+    def read(value: Json) -> str | None:
+        text = read_string(value)
+        if text is None or not _WHOLE_NUMBER.fullmatch(text):
+            return text
+        if not labels:
+            raise RulesMismatchError(
+                "an ENUM or SET comes as a number, and `mysqlType` does not give its labels",
+                "declare the column as `BIGINT` in `columns`, and compare it with numbers",
+            )
+        # A SET of 64 labels can come as a negative long.
+        number = int(text) % 2**64
+        if number > len(labels) if is_enum else number >> len(labels):
+            raise FieldError("the number stands for a label that `mysqlType` does not have")
+        if is_enum:
+            return labels[number - 1] if number else ""
+        return ",".join([label for bit, label in enumerate(labels) if number >> bit & 1])
+
+    return read
+
+
 def read_latin_1(value: Json) -> bytes | None:
     if value is None:
         return None
-    if type(value) is not str:
+    if type(value) is not str or is_placeholder(value):
         raise misfit(value, "bytes as Latin-1 text")
     try:
         return value.encode("latin-1")

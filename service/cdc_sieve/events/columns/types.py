@@ -32,6 +32,10 @@ class Spelling(Enum):
     PLAIN = auto()
     BASE64 = auto()  # a DECIMAL string is its unscaled integer
     LATIN_1 = auto()  # BYTES as Canal writes them, a character a byte
+    HEX = auto()  # BYTES under `binary.handling.mode=hex`
+    URL_SAFE = auto()  # and under `base64-url-safe`
+    ENUM_POSITION = auto()  # Canal's ENUM: the place of its label, from 1
+    SET_MASK = auto()  # Canal's SET: a bit for each label
     EXTENDED_JSON = auto()  # MongoDB's `{"$numberLong": "1"}` and the like
 
 
@@ -40,7 +44,8 @@ class ColumnType:
     """`element` is an array's element or a map's value. `ANY` is whatever the JSON looks like.
 
     `unit_ns` is what 1 means where a TIME or TIMESTAMP comes as a number. `zoned` marks a TIME
-    with a zone. `unknown` is the stream's name for a type that has no counterpart here.
+    with a zone. `labels` are an ENUM's or SET's. `unknown` is the stream's name for a type that
+    has no counterpart here.
     """
 
     kind: Kind
@@ -52,6 +57,7 @@ class ColumnType:
     spelling: Spelling = Spelling.PLAIN
     unit_ns: int | None = None
     zoned: bool = False
+    labels: tuple[str, ...] = ()
     unknown: str | None = None
 
     def __str__(self) -> str:
@@ -70,6 +76,7 @@ UNTYPED: Final = ColumnType(Kind.ANY)
 EXTENDED_JSON: Final = ColumnType(Kind.ANY, spelling=Spelling.EXTENDED_JSON)
 
 INTEGER_BITS: Final = {Kind.TINYINT: 8, Kind.SMALLINT: 16, Kind.INT: 32, Kind.BIGINT: 64}
+LABELLED: Final = frozenset({Spelling.ENUM_POSITION, Spelling.SET_MASK})
 TEMPORAL_KINDS: Final = frozenset({Kind.DATE, Kind.TIME, Kind.TIMESTAMP, Kind.TIMESTAMP_LTZ})
 
 # How deep ARRAY, MAP and ROW may nest in a schema or a declaration.

@@ -1,42 +1,75 @@
-"""The placeholder that Debezium writes for a large value that an update did not change."""
+"""The placeholder that a connector writes for a value that the database did not log."""
 
-from base64 import b64encode
+from base64 import b64encode, urlsafe_b64encode
+from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import md5
 from typing import Final
 from uuid import UUID
 
+from msgspec import Raw
+
 from cdc_sieve.events.columns.values import Json
+from cdc_sieve.events.decoding import encode, value_of
 from cdc_sieve.events.errors import FieldError
 
-_TEXT: Final = "__debezium_unavailable_value"
-_BYTES: Final = _TEXT.encode()
-_BASE64: Final = b64encode(_BYTES).decode()
-_UUID: Final = str(UUID(bytes=md5(_BYTES, usedforsecurity=False).digest(), version=3))
+UNAVAILABLE: Final = "__debezium_unavailable_value"
+_WELL_KNOWN: Final = (UNAVAILABLE.encode(), b"__cflt_unavailable_value")
 
-# Text, bytes under each `binary.handling.mode`, and hstore as JSON text.
-PLACEHOLDER_TEXTS: Final = frozenset({_TEXT, _BASE64, _BYTES.hex(), f'{{"{_TEXT}":"{_TEXT}"}}'})
-_SHORTEST_TEXT: Final = min(map(len, PLACEHOLDER_TEXTS))
-_PLACEHOLDER_ARRAYS: Final = [[_TEXT], [_BASE64], [_BYTES.hex()], [_UUID], list(_BYTES)]
-_PLACEHOLDER_MAP: Final = {_TEXT: _TEXT}
+
+class Placeholders:
+    """Each value of `unavailable.value.placeholder`, as each type of column spells it."""
+
+    def __init__(self, settings: Sequence[bytes]) -> None:
+        self._texts: dict[str, str] = {}
+        self._collections: list[tuple[Json, str]] = []
+        for data in settings:
+            text = data.decode(errors="replace")
+            # Text, and bytes under each `binary.handling.mode`.
+            scalars = [text, b64encode(data).decode(), urlsafe_b64encode(data).decode(), data.hex()]
+            uuid = str(UUID(bytes=md5(data, usedforsecurity=False).digest(), version=3))
+            hstore = {text: text}
+            integers = [byte - 256 if byte > 127 else byte for byte in data]
+            self._texts |= dict.fromkeys([*scalars, encode(hstore).decode()], text)
+            forms: list[Json] = [*[[one] for one in [*scalars, uuid]], integers, hstore]
+            self._collections += [(form, text) for form in forms]
+        self._shortest = min([len(text) for text in self._texts])
+        self._longest = 8 * max([len(text) for text in self._texts])
+
+    def text_of(self, value: Json) -> str | None:
+        """The placeholder as a text column has it, if `value` is one in any form."""
+        if isinstance(value, str):
+            # Most text is too short, which shows without hashing it.
+            return self._texts.get(value) if len(value) >= self._shortest else None
+        if isinstance(value, list | dict):
+            for form, text in self._collections:
+                if value == form:
+                    return text
+        return None
+
+    def text_in(self, json: Raw) -> str | None:
+        """As `text_of`, for a value that is not decoded yet."""
+        return self.text_of(value_of(json)) if self._shortest < len(json) < self._longest else None
+
+
+WELL_KNOWN_PLACEHOLDERS: Final = Placeholders(_WELL_KNOWN)
+
+
+@lru_cache(64)
+def placeholders_with(setting: bytes) -> Placeholders:
+    """The well-known ones stay, since a topic can hold events from before it was set."""
+    return Placeholders([*_WELL_KNOWN, setting])
 
 
 class UnavailableValueError(FieldError):
     """The event does not hold this column's value."""
 
     def __init__(self) -> None:
-        super().__init__(
-            f"the event holds {_TEXT} in place of the value; "
-            "on PostgreSQL, REPLICA IDENTITY FULL makes Debezium send it"
-        )
+        super().__init__("the producer did not send the value")
 
 
 def is_placeholder(value: Json) -> bool:
-    if isinstance(value, str):
-        # Most text is too short, which shows without hashing it.
-        return len(value) >= _SHORTEST_TEXT and value in PLACEHOLDER_TEXTS
-    if isinstance(value, list):
-        return value in _PLACEHOLDER_ARRAYS
-    return isinstance(value, dict) and value == _PLACEHOLDER_MAP
+    return WELL_KNOWN_PLACEHOLDERS.text_of(value) is not None
 
 
 def misfit(value: Json, expected: str) -> FieldError:

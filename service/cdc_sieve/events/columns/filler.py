@@ -1,0 +1,106 @@
+"""The made-up values that Debezium puts in a delete's columns when it knows only the key."""
+
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Final
+
+from cdc_sieve.events.columns.types import ColumnType, Kind
+from cdc_sieve.events.columns.values import Json
+
+_EPOCH: Final = "1970-01-01T00:00:00"
+_ZERO_DECIMAL: Final = "AA=="
+_ZERO_TEXTS: Final = frozenset(
+    {
+        "", "{}", "[]", _ZERO_DECIMAL, "1970-01-01Z", "00:00:00Z", "P0Y0M0DT0H0M0S",
+        "00000000-0000-0000-0000-000000000000", "AQEAAAAAAAAAAAAAAAAAAAAAAAAA",
+    }
+)  # fmt: skip
+_ZERO_TEXT_OF_KIND: Final = {
+    Kind.STRING: "",
+    Kind.BYTES: "",
+    Kind.DATE: "1970-01-01Z",
+    Kind.TIME: "00:00:00Z",
+    Kind.TIMESTAMP: f"{_EPOCH}Z",
+    Kind.TIMESTAMP_LTZ: f"{_EPOCH}Z",
+}
+_EPOCH_PARTS: Final = {"year": 1970, "month": 1, "day": 1}
+
+
+def filler_for(field: dict[str, Json], column: ColumnType) -> Json:
+    """Null if the schema allows it, or else the default, or else the type's zero."""
+    if field.get("optional"):
+        return None
+    return field["default"] if field.get("default") is not None else _zero(field, column)
+
+
+def _zero(field: dict[str, Json], column: ColumnType) -> Json:
+    base = field.get("type")
+    if base == "string":
+        return _ZERO_TEXT_OF_KIND.get(column.kind, "0")
+    if base == "bytes":
+        return _ZERO_DECIMAL if column.kind is Kind.DECIMAL else ""
+    if base == "struct":
+        return _zero_struct(field, column)
+    if base == "map":
+        return {} if column.key is not None and column.key.kind is Kind.STRING else []
+    if base == "array":
+        return []
+    if base == "boolean":
+        return False
+    return Decimal("0.0") if column.kind in (Kind.FLOAT, Kind.DOUBLE) else 0
+
+
+def _zero_struct(field: dict[str, Json], column: ColumnType) -> Json:
+    if column.kind is Kind.DECIMAL:
+        return {"scale": 0, "value": _ZERO_DECIMAL}
+    members = field.get("fields") or ()
+    if column.kind is Kind.ROW:
+        types = dict(column.fields)
+        return {one["field"]: filler_for(one, types[one["field"]]) for one in members}
+    return {
+        one["field"]: _EPOCH_PARTS.get(one["field"], 0) if one.get("type") != "string" else None
+        for one in members
+    }
+
+
+def is_zero(value: Json) -> bool:
+    if type(value) is str:
+        return (
+            value in _ZERO_TEXTS or is_epoch(value) or (value[0] == "0" and not value.strip("0."))
+        )
+    if type(value) is dict:
+        return all(_is_zero_member(name, member) for name, member in value.items())
+    return value is not None and not value
+
+
+def _is_zero_member(name: str, member: Json) -> bool:
+    return member is None or is_zero(member) or member == _EPOCH_PARTS.get(name)
+
+
+def is_epoch(value: Json) -> bool:
+    return type(value) is str and value.startswith(_EPOCH) and not value[19:].strip(".0Z")
+
+
+def looks_like_filler(
+    row: dict[str, Json], key: Collection[str], defaults: dict[str, Json] | None
+) -> bool:
+    """`defaults` is None where they are not known, so that any value may be one.
+
+    Then it is enough that most columns are blank. Erring this way costs a needless delete.
+    """
+    nulls = zeros = others = 0
+    for name, value in row.items():
+        if name in key:
+            continue
+        if value is None:
+            nulls += 1
+        elif is_zero(value) or (defaults is not None and value == defaults.get(name)):
+            if is_epoch(value):
+                return True
+            zeros += 1
+        else:
+            others += 1
+    blanks = nulls + zeros
+    if defaults is not None:
+        return blanks > 0 and others == 0
+    return blanks > others or (zeros > 0 and blanks == others)

@@ -1,0 +1,42 @@
+"""The SQL text that some producers repeat in a change event, with the values that it wrote."""
+
+import re
+from typing import Final
+
+from cdc_sieve.events.keys import header_text
+from cdc_sieve.events.producers import UNKNOWN_PRODUCER
+from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers
+
+STATEMENT_FIELDS: Final = UNKNOWN_PRODUCER.statement_fields
+
+_ADDED_NAMES: Final = frozenset(
+    f"{prefix}{name}" for prefix in ("__", "__source_", "source_") for name in STATEMENT_FIELDS
+)
+_STATEMENT: Final = re.compile(
+    r"\s*+(?:/\*.*?\*/\s*+){0,4}(?:insert|update|delete|replace|merge|load|call|with)\s+\S+[\s(]",
+    re.IGNORECASE | re.DOTALL,
+)
+_IN_SOURCE: Final = re.compile(rf'"(?:{"|".join(STATEMENT_FIELDS)})"\s*:\s*"')
+
+
+def is_statement(name: str, text: str) -> bool:
+    """Of a flat row's field or a header. `add.fields` can give the statement any name."""
+    if name in _ADDED_NAMES:
+        return True
+    if not name.startswith("__"):
+        return False
+    return bool(_IN_SOURCE.search(text) if text.startswith("{") else _STATEMENT.match(text[:2000]))
+
+
+def without_statement_headers(record: Record) -> Record:
+    if record.headers == NO_HEADERS:
+        return record
+    headers = decode_headers(record.headers)
+    kept = [
+        (name, value)
+        for name, value in headers
+        if value is None
+        or name.startswith(b"__debezium.")
+        or not is_statement(name.decode(errors="replace"), header_text(value))
+    ]
+    return record if len(kept) == len(headers) else record.with_headers(kept)

@@ -1,0 +1,108 @@
+"""A predicate on the rows of one set of column types. It decodes only the columns that it reads."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+from cdc_sieve.events.cells import type_in_cell
+from cdc_sieve.events.columns.filler import is_zero, looks_like_filler
+from cdc_sieve.events.decoding import ABSENT, NULL, Members, value_of
+from cdc_sieve.events.event import Event
+from cdc_sieve.events.flat import is_added_field
+from cdc_sieve.events.limits import MAX_COLUMN_VALUES
+from cdc_sieve.events.picking import picker_of
+from cdc_sieve.events.rows import Row
+from cdc_sieve.sieve.absent import AbsentColumns, refuse_other_case
+from cdc_sieve.sieve.outside import filler_row
+from cdc_sieve.sieve.table import Table
+from cdc_sieve.sieve.unsent import as_sent, may_be_partial, needs_reading
+
+if TYPE_CHECKING:
+    from cdc_sieve.sql.predicate import Predicate
+
+
+class RowTest:
+    def __init__(
+        self, predicate: Predicate, table: Table, absent: AbsentColumns, event: Event
+    ) -> None:
+        stated = table.stated_types(event)
+        if stated and table.has_cells:
+            stated = {name: type_in_cell(column) for name, column in stated.items()}
+        types = table.with_declared(stated)
+        self._table = table
+        self._absent = absent
+        self._reads_values = needs_reading(table)
+        # A declaration in other letter case would leave the column without its type.
+        self._misdeclared = [
+            declared
+            for declared in table.declared
+            for name in predicate.columns
+            if name not in table.declared and name.casefold() == declared.casefold()
+        ]
+        self._picker = picker_of(predicate.columns)
+        self._values: list[Any] = [None] * len(predicate.columns)
+        self._evaluate: Callable[[Sequence[Any]], bool | None] = predicate.bind(
+            {name: types.get(name, table.untyped) for name in predicate.columns}
+        )
+        self._filler: Members | None = None
+        self._defaults: dict[str, Any] | None = None
+
+    def matches(self, row: Row, event: Event, sent_nulls: Collection[str] = ()) -> bool:
+        """Raises UndecidedError if that depends on a value that was not sent."""
+        picked, values = row.pick(self._picker), self._values
+        for index, attribute in enumerate(self._picker.attributes):
+            value = getattr(picked, attribute)
+            if value is ABSENT:
+                self._absent.check(self._picker.columns[index], row.fields(), event)
+                value = None
+            elif self._reads_values:
+                is_open = value is None and self._picker.columns[index] not in sent_nulls
+                value = as_sent(self._table, value, is_open and may_be_partial(self._table, event))
+            values[index] = value
+        if self._misdeclared:
+            self._check_declared(row.fields())
+        return self._evaluate(values) is True
+
+    def _check_declared(self, row: Members) -> None:
+        for name in self._misdeclared:
+            if name not in row:
+                refuse_other_case(name, row, "`columns`")
+
+    def filler(self, event: Event) -> Members:
+        if self._filler is None:
+            self._filler = filler_row(self._table, event)
+        return self._filler
+
+    def may_be_filler(self, old: Row, event: Event, key: Callable[[], Collection[str]]) -> bool:
+        """Of a deleted row that was just found not to match."""
+        text = old.text()
+        if len(text) > MAX_COLUMN_VALUES:
+            return False
+        row = value_of(text)
+        if self._table.is_flat:
+            row = {name: value for name, value in row.items() if not is_added_field(name)}
+        defaults = self._known_defaults(event)
+        read = self._picker.columns
+        has_blank = any(value is None or is_zero(value) for value in row.values())
+        if defaults is None and not has_blank and all(name in row for name in read):
+            return False
+        names = key()
+        if all(name in names for name in row):
+            return not all(name in row for name in read)
+        reads_zeros = defaults is None and all(
+            type(value) is not bool and is_zero(value) for value in self._values
+        )
+        return reads_zeros or looks_like_filler(row, names, defaults)
+
+    def _known_defaults(self, event: Event) -> dict[str, Any] | None:
+        if self._defaults is None and event.schema is not None:
+            self._defaults = {one["field"]: one.get("default") for one in event.schema.fields()}
+        if self._defaults is None and self._table.producer.sends_whole_old_rows:
+            self._defaults = {}
+        return self._defaults
+
+    def reads_a_null_that_became_text(self, old: Row, new: Row) -> bool:
+        before, after = old.fields(), new.fields()
+        return any(
+            before.get(name) == NULL and bytes(after.get(name, NULL)).startswith(b'"')
+            for name in self._picker.columns
+        )
