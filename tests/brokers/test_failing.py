@@ -81,4 +81,8 @@ def test_a_request_that_keeps_failing_is_a_problem_by_name(
 
 
 def wait_for_problem(service, words):
-    service.wait_for(lambda: words in service.log(), f"a warning that names {words}")
+    def is_listed():
+        page = service.get("/status.json")
+        return page.status == 200 and words in str(page.json()["problems"])
+
+    service.wait_for(is_listed, f"a problem that names {words}")

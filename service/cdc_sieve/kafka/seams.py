@@ -336,7 +336,8 @@ class Client(AIOKafkaClient):
 
 
 def _name_of(request: object) -> str:
-    return type(request).__name__.removesuffix("Request")
+    name = type(request).__name__.removesuffix("Request")
+    return "ListOffsets" if name == "Offset" else name  # aiokafka keeps its old name.
 
 
 class Coordinator(GroupCoordinator):

@@ -199,10 +199,13 @@ class Sifter:
             faults = await self._outputs.prepare(needs) if needs else {}
             producer_id = None if faults else await self._producer.producer_id()
         except KafkaError as error:
-            topic = min(needs or wanted)
-            self._client.warn("output_not_ready", None, topic=topic, cause=str(error))
+            if self._client.streaks.keeps_failing(("outputs", lane.key)):
+                topic, cause = min(needs or wanted), f"it cannot be made ready: {error}"
+                fix = "see the broker's log"
+                self._client.warn("output_stalled", topic, topic=topic, cause=cause, fix=fix)
             lane.resume(epoch, after_seconds=_BACKOFF_SECONDS)
             return
+        self._client.streaks.succeeded(("outputs", lane.key))
         if lane.epoch != epoch:
             return
         lane.checked_limits |= bool(needs)
