@@ -11,7 +11,16 @@ import pytest
 from tests.servers.kafka import KafkaNode
 from tests.servers.service import Service
 
-SLOW_FOLDERS = {"delivery", "faults", "formats", "monitoring", "security", "shipping", "upgrade"}
+SLOW_FOLDERS = {
+    "brokers",
+    "delivery",
+    "faults",
+    "formats",
+    "monitoring",
+    "security",
+    "shipping",
+    "upgrade",
+}
 
 
 @pytest.fixture(scope="session")

@@ -8,12 +8,7 @@ from aiokafka.protocol.admin import CreateTopicsRequest_v2
 from aiokafka.protocol.api import RequestStruct, Response
 from aiokafka.protocol.types import Array, Int16, Int32, Int64, Schema, String
 
-from cdc_sieve.kafka.codes import Code, error_name
 from cdc_sieve.kafka.wire import FetchAnswer, ProduceAnswer, Wanted, fetch_body
-
-__all__ = ["INVALID_RECORD", "error_name"]
-
-INVALID_RECORD = int(Code.INVALID_RECORD)
 
 Offered = Mapping[int, tuple[int, int]]
 """By API key, the lowest and the highest version that a broker takes."""
