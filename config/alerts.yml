@@ -90,6 +90,13 @@ groups:
         annotations:
           summary: "A Kafka quota holds {{ $labels.instance }} back"
 
+      - alert: SieveWorkedAround
+        expr: sieve_problems{kind=~"request_too_large|write_fenced|former_output_not_read"} > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} went on after {{ $labels.kind }}"
+
       - alert: SieveDeadLetters
         expr: |
           sum by (table) (

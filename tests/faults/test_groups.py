@@ -91,6 +91,7 @@ def test_a_former_output_is_not_read_through_a_pattern(workload, prefix, start_s
     assert {name for name in kafka.topics() if name.startswith(prefix)} == {topic, *outputs}
     assert [n for output in outputs for n in serials(kafka, output)] == serials(kafka, topic)
     assert {e["topic"] for e in service.logged(event="former_output_not_read")} == set(outputs[:2])
+    assert service.metric("sieve_problems", kind="former_output_not_read") == 2
 
     reload(service, rules_to(outputs[0], f"{prefix}-copy"))
     wait_for(lambda: serials(kafka, f"{prefix}-copy") == serials(kafka, outputs[0]), "the copy")

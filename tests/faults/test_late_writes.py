@@ -110,6 +110,7 @@ def test_a_replica_whose_write_is_refused_goes_back_to_the_group(
     service.wait_for(lambda: service.logged(event="write_fenced"), "the refusal")
     workload.check(service)
     assert len(service.logged(event="partitions_assigned")) == 2
+    assert service.metric("sieve_problems", kind="write_fenced") == 1
 
 
 def at_epoch(request, epoch):

@@ -112,6 +112,7 @@ def test_a_broker_with_small_limits(tmp_path, prefix, start_service):
         node.restart()
         assert workload.check(service) == 0
         assert "SIEVE_MAX_REQUEST_BYTES" in service.logged(event="request_too_large")[0]["fix"]
+        assert service.metric("sieve_problems", kind="request_too_large") == 1
 
         env = {"SIEVE_MAX_REQUEST_BYTES": 200_000, "SIEVE_COMPRESSION": "none"}
         told = start_service(kafka, rules_to(workload.topic, "copy"), env)

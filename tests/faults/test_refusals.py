@@ -1,4 +1,4 @@
-"""An output refuses a record after others have taken it, and the record is sifted again."""
+"""An output answers with an error, perhaps after others have taken the record."""
 
 import json
 
@@ -7,6 +7,7 @@ from tests.faults.test_outputs import wait_for_halts
 from tests.faults.workload import changes_by_key
 from tests.servers.client import Message
 from tests.servers.configs import set_topic_config
+from tests.servers.proxy import PRODUCE, key_and_version
 
 
 def rules_with(workload, routes, **options):
@@ -51,3 +52,36 @@ def test_a_dead_letter_does_not_double_a_side_outputs_record(workload, prefix, s
     service.wait_until_caught_up(kafka, workload.topic)
 
     assert [len(kafka.read(topic)) for topic in (side, small, dead)] == [2, 2, 1]
+
+
+def answer_writes_with(proxy, codes):
+    """The broker stores each batch, but the client is told of the next of these errors."""
+
+    def rewrite(request, answer):
+        if key_and_version(request)[0] != PRODUCE or not codes:
+            return answer
+        # After the count of topics come a name, the count of partitions and a partition's number.
+        at = 22 + int.from_bytes(answer[12:14])
+        return answer[:at] + codes.pop().to_bytes(2) + answer[at + 2 :]
+
+    proxy.rewrite = rewrite
+
+
+def test_errors_are_retried_or_final_as_in_kafkas_own_client(rig, workload, start_service):
+    kafka, output = workload.create(partitions=1).kafka, f"filtered.{workload.topic}"
+    # All of these are final to aiokafka.
+    codes = [2, 9, 13, 51, 74, 75, 78, 88, 89]
+    answer_writes_with(rig.proxy, codes)
+    workload.write(10)
+    service = start_service(rig.proxy.address, f"topics: [{workload.topic}]")
+    service.wait_until_caught_up(kafka, workload.topic)
+
+    assert codes == []
+    assert not service.logged(event="partition_halted")
+    assert kafka.read(output) == kafka.read(workload.topic)
+
+    answer_writes_with(rig.proxy, [76] * 100)
+    workload.write(1)
+    (halt,) = wait_for_halts(service, 1)
+    assert "UNSUPPORTED_COMPRESSION_TYPE" in halt["cause"]
+    assert "SIEVE_COMPRESSION" in halt["fix"]

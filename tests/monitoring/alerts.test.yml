@@ -188,6 +188,18 @@ tests:
           - exp_labels: {severity: warning, instance: a, kind: throttled}
             exp_annotations: {summary: A Kafka quota holds a back}
 
+  - name: trouble that the service gets past by itself alerts at once
+    interval: 1m
+    input_series:
+      - {series: 'sieve_problems{kind="write_fenced", severity="warning", instance="a"}', values: 0 0 1x5}
+    alert_rule_test:
+      - {alertname: SieveWorkedAround, eval_time: 1m}
+      - alertname: SieveWorkedAround
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, kind: write_fenced}
+            exp_annotations: {summary: a went on after write_fenced}
+
   - name: an entry is unused only if no replica has a use for it
     interval: 1m
     input_series:

@@ -126,6 +126,14 @@ def test_a_warning_is_a_problem_for_as_long_as_it_is_repeated(running, clock):
     assert problems(running) == []
 
 
+def test_a_warning_that_is_given_only_once_is_listed_for_fifteen_minutes(running, clock):
+    running.problems.warned("write_fenced", {"topic": "a"})
+    clock.now += 899
+    assert problems(running) == [("write_fenced", "a")]
+    clock.now += 1
+    assert problems(running) == []
+
+
 def test_an_input_is_missing_until_it_comes_or_the_rules_drop_it(running):
     running.follow_topics(["other"])
     assert problems(running) == [("input_missing", "a"), ("input_missing", "shop.*")]

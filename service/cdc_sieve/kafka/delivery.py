@@ -27,7 +27,9 @@ _FIXES: Final[dict[int, str]] = {
     Code.INVALID_TIMESTAMP: "widen message.timestamp.before.max.ms "
     "or message.timestamp.after.max.ms on {topic}",
     Code.INVALID_RECORD: "a compacted topic takes no record without a key; "
-    "set cleanup.policy=delete on {topic}, or skip such records",
+    "set cleanup.policy=delete, retention.ms=-1 and retention.bytes=-1 on {topic}, "
+    "or skip such records",
+    Code.UNSUPPORTED_COMPRESSION_TYPE: "set SIEVE_COMPRESSION to a codec that the broker takes",
     HUNG_UP: "raise the broker's socket.request.max.bytes",
 }
 

@@ -20,8 +20,6 @@ _MOVED: Final = (Code.COORDINATOR_NOT_AVAILABLE, Code.NOT_COORDINATOR)
 _REBALANCING: Final = (Code.ILLEGAL_GENERATION, Code.UNKNOWN_MEMBER_ID, Code.REBALANCE_IN_PROGRESS)
 _RETRY_SECONDS: Final = 0.25
 _SEE_LOG: Final = "see the broker's log"
-_PATIENCE_SECONDS: Final = 5
-"""Failures that pass by themselves are reported once they have lasted this long."""
 _COMMIT_FIXES: Final[dict[int, str]] = {
     Code.OFFSET_METADATA_TOO_LARGE: "raise the brokers' offset.metadata.max.bytes "
     f"to {MOST_CHARACTERS} or more",
@@ -53,7 +51,6 @@ class Group(ConsumerRebalanceListener):
         self._client = client
         self.group_id = group_id
         self._assignor = assignor
-        self._failing_since: float | None = None
         self._on_assigned = on_assigned
         self._on_revoked = on_revoked
         self._renewed = asyncio.Event()
@@ -68,7 +65,7 @@ class Group(ConsumerRebalanceListener):
 
     def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
         self._member = self._coordinator.generation, self._coordinator.member_id
-        self._failing_since = None
+        self._client.streaks.succeeded(OffsetCommitRequest)
         if self._assignor.contested is None:
             self._assignor.last_generation = self._coordinator.generation
         self._on_assigned(sorted(map(tuple, assigned)))
@@ -102,14 +99,17 @@ class Group(ConsumerRebalanceListener):
 
         aiokafka's own call takes a coordinator that is still loading to have no offsets.
         """
-        began = time.monotonic()
+        streaks = self._client.streaks
         while True:
             try:
-                return await self._ask_for_offsets()
+                found = await self._ask_for_offsets()
             except errors.KafkaError as error:
-                if not error.retriable or time.monotonic() > began + _PATIENCE_SECONDS:
+                if not error.retriable or streaks.keeps_failing(OffsetFetchRequest):
                     self._client.warn("offsets_unreadable", None, cause=str(error))
                 await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                streaks.succeeded(OffsetFetchRequest)
+                return found
 
     async def commit(self, offsets: Mapping[Partition, tuple[int, Note]]) -> list[Partition]:
         """Tries once, and returns the partitions whose offset was stored."""
@@ -150,10 +150,8 @@ class Group(ConsumerRebalanceListener):
 
     def _report_if_lasting(self, cause: str | None) -> None:
         if cause is None:
-            self._failing_since = None
-        elif self._failing_since is None:
-            self._failing_since = time.monotonic()
-        elif time.monotonic() > self._failing_since + _PATIENCE_SECONDS:
+            self._client.streaks.succeeded(OffsetCommitRequest)
+        elif self._client.streaks.keeps_failing(OffsetCommitRequest):
             self._client.warn("commit_failed", None, cause=cause, fix=_SEE_LOG)
 
     def _follow_coordinator(self, error_code: int) -> None:

@@ -251,7 +251,8 @@ class Producer:
         self._client.warn(
             "request_too_large",
             node_id,
-            cause=f"broker {node_id} hangs up on requests of {request.size} bytes, "
+            broker=node_id,
+            cause=f"it hangs up on requests of {request.size} bytes, "
             f"so they are now kept to {self._request_bytes}",
             fix="set SIEVE_MAX_REQUEST_BYTES within the broker's socket.request.max.bytes",
         )

@@ -62,6 +62,17 @@ class Kind(Enum):
     LAG_GROWING = _WARNING, "The lag is growing", "if a replica uses a whole core, add replicas"
     AGENT_CRASHED = _WARNING, "The agent crashed", "see `agent_crashed` in the log"
     BROKER_UNREACHABLE = _WARNING, "A broker cannot be reached", "check it, and its address"
+    REQUEST_TOO_LARGE = _WARNING, "A broker hangs up on large requests", ""
+    WRITE_FENCED = (
+        _WARNING,
+        "A late write was refused",
+        "nothing is lost; look for what held this replica or its network up",
+    )
+    FORMER_OUTPUT_NOT_READ = (
+        _WARNING,
+        "A former output is not read",
+        "to read it all the same, list its exact name under `topics`",
+    )
     THROTTLED = _WARNING, "A quota holds the service back", "raise the quota if the lag grows"
     NOT_READY = _WARNING, "Not ready", ""
 
@@ -73,6 +84,11 @@ class Kind(Enum):
     @property
     def label(self) -> str:
         return self.name.lower()
+
+
+# These are warned of only once, so they stay listed for long enough to be seen.
+_NOT_REPEATED: Final = (Kind.REQUEST_TOO_LARGE, Kind.WRITE_FENCED, Kind.FORMER_OUTPUT_NOT_READ)
+_NOT_REPEATED_SECONDS: Final = 900
 
 
 class Problem(NamedTuple):
@@ -117,7 +133,9 @@ class Problems:
         cause, fix = str(fields.get("cause", "")), str(fields.get("fix", ""))
         pause = fields.get("seconds")
         seconds = WARNING_LAPSES_SECONDS + (pause if isinstance(pause, int | float) else 0)
-        self.report(kind, key, cause, fix, seconds)
+        self.report(
+            kind, key, cause, fix, _NOT_REPEATED_SECONDS if kind in _NOT_REPEATED else seconds
+        )
 
     def drop_lapsed(self) -> None:
         now = self._clock()

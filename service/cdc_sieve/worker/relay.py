@@ -195,8 +195,8 @@ class Relay:
         former = set(filter(self._destinations.is_former_output, topics))
         for topic in sorted(former - self._former_outputs):
             cause = "a pattern fits it, but this group has written to it"
-            fix = "to read it all the same, list its exact name under `topics`"
-            log.warning("former_output_not_read", topic=topic, cause=cause, fix=fix)
+            kind = Kind.FORMER_OUTPUT_NOT_READ
+            self._warn(kind.label, topic, topic=topic, cause=cause, fix=kind.fix)
         self._former_outputs = former
         return topics - former
 

@@ -37,7 +37,8 @@ _PAST_END_CAUSE: Final = (
     "the group's offset lay past the end of the log, and no leader epoch tells where they parted"
 )
 _PAST_END_FIX: Final = (
-    "stop the service, and reset this partition's offset with kafka-consumer-groups --to-earliest"
+    "stop the service, and reset this partition's offset with kafka-consumer-groups --to-earliest; "
+    "if the log has lost changes, take a new snapshot too"
 )
 
 
