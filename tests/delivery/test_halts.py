@@ -3,6 +3,7 @@
 import json
 import random
 import signal
+import time
 
 from tests.recorded import capture
 from tests.servers.client import Message, as_message
@@ -75,6 +76,26 @@ def test_a_record_too_large_for_its_output_is_a_dead_letter_or_failing_that_halt
     (letter,) = kafka.read(dead)
     assert letter.value == large.value
     assert output.encode() in dict(letter.headers)["__connect.errors.exception.message"]
+
+
+def test_dead_letters_and_side_outputs_of_old_records_do_not_expire_at_once(
+    kafka, prefix, start_service
+):
+    topic, dead, side = f"{prefix}.public.orders", f"{prefix}-dead", f"{prefix}-side"
+    now_ms = time.time_ns() // 1_000_000
+    old_ms = now_ms - 30 * 86_400_000
+    kafka.create_topic(topic, config={"retention.ms": -1})
+    kafka.produce(
+        topic, [order(0)._replace(timestamp_ms=old_ms), Message(b"key", b"{", (), old_ms)]
+    )
+    options = {"skipped.operations": "r,c", "side-output": side, "dead-letter-topic": dead}
+    rules = json.dumps({"topics": {topic: options}})
+    start_service(kafka, rules).wait_until_caught_up(kafka, topic)
+
+    for log in dead, side:
+        (written,) = kafka.read(log)
+        assert written.timestamp_ms >= now_ms
+        assert dict(written.headers)["sieve.timestamp"] == b"%d" % old_ms
 
 
 def test_a_compacted_dead_letter_topic_is_refused(kafka, prefix, start_service):

@@ -1,14 +1,17 @@
-"""Input that is compacted, transactional, grown, replaced or cut short by retention."""
+"""Input that is compacted, transactional, grown, replaced, damaged or cut short by retention."""
 
 import signal
 import time
 
 import pytest
 from aiokafka.partitioner import DefaultPartitioner
-from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
+from tests.faults.bulk import order
+from tests.faults.test_outputs import wait_for_halts
 from tests.faults.workload import Workload
+from tests.kafka.batches import sealed
+from tests.servers.client import Message
 from tests.servers.configs import set_topic_config
 from tests.servers.waiting import wait_for
 
@@ -159,8 +162,7 @@ def test_offsets_that_retention_removed_are_reported(workload, start_service):
     seen = kafka.read(workload.topic)
 
     workload.write([record for key in range(10, 50) for record in workload.change(key, "PAID")])
-    (deleted,) = kafka.admin.delete_records([TopicPartition(workload.topic, 0, 35)]).values()
-    deleted.result()
+    kafka.delete_records(workload.topic, 0, before=35)
 
     assert workload.check(service.start(), seen + kafka.read(workload.topic)) == 0
     assert service.metric("sieve_offsets_lost_total", topic=workload.topic) == 25
@@ -169,3 +171,22 @@ def test_offsets_that_retention_removed_are_reported(workload, start_service):
     newcomer = start_service(kafka, workload.rules)
     newcomer.wait_until_caught_up(kafka, workload.topic)
     assert newcomer.metric("sieve_offsets_lost_total") == 0
+
+
+def test_a_record_with_damaged_headers_halts_its_partition_alone(rig, kafka, prefix, start_service):
+    topic, name = f"{prefix}.public.orders", "__debezium.context.connectorName"
+    kafka.create_topic(topic, 2)
+    kafka.produce(topic, [Message(b"key", b"{", ((name, b"postgresql"),), partition=0)])
+    kafka.produce(topic, [order()._replace(partition=1)])
+    (segment,) = (rig.node.directory / "data" / f"{topic}-0").glob("*.log")
+    batch = bytearray(segment.read_bytes())
+    # The count of headers, a zigzag varint, comes before the first name's length.
+    batch[batch.index(name.encode()) - 2] = 2 * 2
+    with segment.open("r+b") as file:
+        file.write(sealed(batch))
+    service = start_service(kafka, f"topics: {{{topic}: {{dead-letter-topic: {prefix}-dead}}}}")
+
+    (halt,) = wait_for_halts(service, 1)
+    assert (halt["partition"], "headers" in halt["cause"]) == (0, True)
+    service.wait_for(lambda: kafka.read(f"filtered.{topic}"), "the other partition's record")
+    assert service.metric("sieve_restarts_total") == 0

@@ -126,3 +126,17 @@ def test_a_broker_with_small_limits(tmp_path, prefix, start_service):
         (halt,) = wait_for_halts(told, 1)
         assert (halt["offset"], halt["fix"]) == (end, "raise the broker's socket.request.max.bytes")
         assert workload.check(service) == 0
+
+
+def test_a_tombstone_spelt_null_follows_the_delete_before_a_restart(kafka, prefix, start_service):
+    workload = Workload(kafka, prefix).create(partitions=1)
+    *life, tombstone = [*workload.change(1, "NEW"), *workload.change(1, None)]
+    workload.write(life)
+    service = start_service(kafka, workload.rules)
+    service.wait_until_caught_up(kafka, workload.topic)
+
+    with stopped(service):
+        workload.write([tombstone._replace(value=b"null")])
+    service.wait_until_caught_up(kafka, workload.topic)
+
+    assert [len(kafka.read(workload.outputs[route])) for route in ("all", "paid")] == [3, 0]

@@ -93,6 +93,11 @@ class KafkaClient:
         self.admin.delete_topics([name])[name].result()
         wait_for(lambda: name not in self.topics(), f"{name} to go")
 
+    def delete_records(self, topic, partition, before):
+        """As retention does."""
+        (deleted,) = self.admin.delete_records([TopicPartition(topic, partition, before)]).values()
+        deleted.result()
+
     def topic_config(self, name):
         (described,) = self.admin.describe_configs([ConfigResource("topic", name)]).values()
         return {setting: entry.value for setting, entry in described.result().items()}

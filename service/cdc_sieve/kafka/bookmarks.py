@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Final
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from cdc_sieve.kafka.history import EARLIEST, LATEST, Partition, list_offsets
 from cdc_sieve.kafka.lanes import NO_OFFSET, Lane
 from cdc_sieve.kafka.notes import MOST_OUTPUTS, Note, digest
 from cdc_sieve.kafka.seams import Client
+from cdc_sieve.sieve.carry import Carry, carry_from_notes
 
 _RETRY_SECONDS: Final = 0.25
 
@@ -51,6 +53,11 @@ class Bookmarks:
         self._marks: dict[Lane, _Bookmark] = {}
         self._found: dict[Partition, tuple[int, Note]] = {}
         self._read = Coalesced(self._read_notes)
+        self._checked_topics: set[str] = set()
+        self._siblings: dict[str, Carry | None] = {}
+        self._read_siblings = {
+            lane.topic: Coalesced(partial(self._learn_from_siblings, lane.topic)) for lane in lanes
+        }
         self._commit = Coalesced(self._commit_due)
 
     async def skip_history(self, topics: Iterable[str]) -> dict[Partition, range]:
@@ -97,7 +104,7 @@ class Bookmarks:
                 mark.revision += 1
             mark.note = note
             lane.fences = note.fences if note.group == self._group_digest else ()
-            lane.start_at(offset, None, note.leader_epoch)
+            lane.start_at(offset, carry_from_notes(note.columns, ()), note.leader_epoch)
         return sorted(diverted)
 
     def is_past_end(self, lane: Lane) -> bool:
@@ -110,10 +117,33 @@ class Bookmarks:
 
     def must_reread(self, lane: Lane) -> bool:
         """Whether its first records have to wait for what other replicas have noted meanwhile."""
-        return lane.confirmed <= 0
+        return self._may_be_former_output(lane) or self._needs_siblings(lane)
 
-    async def reread(self, lane: Lane) -> None:
-        await self._read()
+    async def reread(self, lane: Lane) -> Carry | None:
+        """Returns the carry for its first records."""
+        if self._may_be_former_output(lane):
+            await self._read()
+            self._checked_topics.add(lane.topic)
+        if not self._needs_siblings(lane):
+            return lane.cursor.carry
+        await self._read_siblings[lane.topic]()
+        return self._siblings[lane.topic]
+
+    def _may_be_former_output(self, lane: Lane) -> bool:
+        """Whoever wrote these records had committed a note of it first."""
+        is_settled = lane.topic in self._checked_topics or lane.confirmed > 0
+        return not is_settled and lane.topic not in self._destinations.rules.exact_topics
+
+    def _needs_siblings(self, lane: Lane) -> bool:
+        """Its first row could be the first with a hidden column's new name."""
+        has_siblings = self._client.partition_counts.get(lane.topic, 0) > 1
+        return has_siblings and lane.cursor.carry is None and self._destinations.rules.hides_columns
+
+    async def _learn_from_siblings(self, topic: str) -> None:
+        """Our own lanes have notes that may not be committed yet."""
+        notes = {note.columns for _, note in (await self._group.offsets(topic)).values()}
+        notes |= {_columns(lane) for lane in self._lanes if lane.topic == topic}
+        self._siblings[topic] = carry_from_notes("", sorted(notes))
 
     async def claim(self, lane: Lane, outputs: Collection[str], producer_id: int) -> bool:
         """Tries once to tell the next owner that we write to these outputs under this id."""
@@ -172,6 +202,7 @@ class Bookmarks:
             group=self._group_digest if fences else "",
             fences=fences,
             outputs=self._outputs_of(lane),
+            columns=_columns(lane),
         )
 
     def _outputs_of(self, lane: Lane) -> tuple[str, ...]:
@@ -182,6 +213,11 @@ class Bookmarks:
         written = (entry for _, note in self._found.values() for entry in note.written)
         if self._destinations.learn(written):
             self._on_written()
+
+
+def _columns(lane: Lane) -> str:
+    carry = lane.last_confirmed.carry
+    return "" if carry is None else carry.columns_note
 
 
 def _cluster(topic_id: str) -> str:

@@ -94,15 +94,15 @@ class Group(ConsumerRebalanceListener):
             return f"cannot join the group {self.group_id} ({type(error).__name__}): {fix}"
         return None
 
-    async def offsets(self) -> dict[Partition, tuple[int, Note]]:
-        """All that the group has committed, once the coordinator can tell.
+    async def offsets(self, topic: str | None = None) -> dict[Partition, tuple[int, Note]]:
+        """What the group has committed, on one topic or on all, once the coordinator can tell.
 
         aiokafka's own call takes a coordinator that is still loading to have no offsets.
         """
         streaks = self._client.streaks
         while True:
             try:
-                found = await self._ask_for_offsets()
+                found = await self._ask_for_offsets(topic)
             except errors.KafkaError as error:
                 if not error.retriable or streaks.keeps_failing(OffsetFetchRequest):
                     self._client.warn("offsets_unreadable", None, cause=str(error))
@@ -137,13 +137,16 @@ class Group(ConsumerRebalanceListener):
         self._report_if_lasting(passing)
         return stored
 
-    async def _ask_for_offsets(self) -> dict[Partition, tuple[int, Note]]:
-        response = await self._coordinator.ask(OffsetFetchRequest(self.group_id, None))
+    async def _ask_for_offsets(self, only: str | None) -> dict[Partition, tuple[int, Note]]:
+        counts = self._client.partition_counts
+        wanted = None if only is None else [(only, list(range(counts.get(only, 0))))]
+        response = await self._coordinator.ask(OffsetFetchRequest(self.group_id, wanted))
         self._check(response.error_code)
         found = {}
         for topic, answers in response.topics:
             for number, offset, note, error_code in answers:
-                self._check(error_code)
+                if error_code != Code.UNKNOWN_TOPIC_OR_PARTITION:
+                    self._check(error_code)
                 if offset >= 0:
                     found[topic, number] = offset, decode_note(note or "")
         return found

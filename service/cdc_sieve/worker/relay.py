@@ -49,6 +49,7 @@ class Relay:
         self._status = status
         self._hand_over = hand_over
         self._sieve = Sieve(status.rules, settings.mask_key_bytes())
+        self._sieve.input_topics = self._input_topics
         self._destinations = Destinations(status.rules)
         self._assignor = Assignor(self._destinations)
         self._limiter = RateLimiter()
@@ -98,6 +99,7 @@ class Relay:
 
     def use(self, sieve: Sieve) -> None:
         self._sieve, self._idle_entries = sieve, set()
+        sieve.input_topics = self._input_topics
         self._destinations.use(sieve.rules)
         self._check_entries_by = time.monotonic() + _CATCH_UP_SECONDS
         if self._shift is not None:
@@ -105,6 +107,9 @@ class Relay:
         if self._assignor.review_rules() and self._group is not None:
             self._group.rejoin()
         self._follow_metadata()
+
+    def _input_topics(self) -> Iterable[str]:
+        return self._topics or ()
 
     def _warn(self, event: str, key: Hashable, **fields: object) -> None:
         self._status.problems.warned(event, fields)

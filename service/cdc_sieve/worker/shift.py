@@ -19,6 +19,7 @@ from cdc_sieve.kafka.log_ends import find_gap, update_ends
 from cdc_sieve.kafka.outputs import Outputs
 from cdc_sieve.kafka.producing import Producer
 from cdc_sieve.kafka.seams import Client
+from cdc_sieve.sieve.carry import Carry
 from cdc_sieve.sieve.decisions import Halt
 from cdc_sieve.sieve.sifting import Sieve
 from cdc_sieve.worker.logs import log
@@ -195,7 +196,8 @@ class Shift:
             return
         if lane.confirmed != NO_OFFSET:
             self._report_loss(lane, gap.offset, gap.resume_at)
-        lane.start_at(gap.resume_at)
+        carry = lane.cursor.carry
+        lane.start_at(gap.resume_at, None if carry is None else Carry(carry.columns))
 
     def _halt_past_end(self, lane: Lane) -> None:
         """No retry: once the log has grown, going on would skip its records in silence."""

@@ -22,6 +22,7 @@ from cdc_sieve.kafka.producing import Producer
 from cdc_sieve.kafka.seams import Client, KafkaError
 from cdc_sieve.kafka.unpacking import Unpacker
 from cdc_sieve.rules.sharing import may_be_shared
+from cdc_sieve.sieve.carry import may_be_tombstone
 from cdc_sieve.sieve.decisions import Halt, Write
 from cdc_sieve.sieve.sifting import Sieve, Sifted
 
@@ -139,7 +140,7 @@ class Sifter:
             self._crew.spawn(self._reread_notes(lane, lane.pause()))
             return True
         lane.is_unread = False
-        if not lane.cursor.knows_previous and not records[0].has_value:
+        if not lane.cursor.knows_previous and may_be_tombstone(records[0]):
             self._crew.spawn(self._read_back(lane, lane.pause(), records[0].offset))
             return True
         partitions = self._outputs.partitions(lane.topic) if lane.looks_hashed else 0
@@ -220,9 +221,11 @@ class Sifter:
         lane.resume(epoch)
 
     async def _reread_notes(self, lane: Lane, epoch: int) -> None:
-        await self._bookmarks.reread(lane)
-        lane.is_unread = False
-        lane.resume(epoch)
+        carry = await self._bookmarks.reread(lane)
+        if lane.epoch == epoch:
+            at, lane.is_unread = lane.cursor, False
+            lane.cursor = Place(at.offset, at.leader_epoch, carry, at.knows_previous)
+            lane.resume(epoch)
 
     async def _recount_partitions(self, lane: Lane, epoch: int) -> None:
         """Keys that move show that partitions were added before the metadata does. If they kept

@@ -35,6 +35,7 @@ class Trial:
         async with sampler(connection, warn) as cluster:
             self.topics = cluster.topics
             self.sampled = dict.fromkeys(filter(self.sieve.rules.reads, self.topics), 0)
+            self.sieve.input_topics = self.sampled.keys
             partitions = [
                 (topic, number) for topic in self.sampled for number in self.topics[topic]
             ]
