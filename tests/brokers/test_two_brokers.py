@@ -1,13 +1,17 @@
 """A controller that is also a broker, and a second broker that can be cut off from it."""
 
+import struct
+
 import pytest
+from aiokafka.protocol.metadata import MetadataResponse_v1
 from confluent_kafka.admin import NewTopic
 
 from tests.brokers.orders import ORDERS, contents
 from tests.servers.client import KafkaClient
 from tests.servers.kafka import KafkaNode
 from tests.servers.ports import free_port
-from tests.servers.proxy import KafkaProxy
+from tests.servers.proxy import METADATA, KafkaProxy
+from tests.servers.quotas import exchange
 from tests.servers.waiting import wait_for
 
 
@@ -37,6 +41,13 @@ def replicas(kafka, topic):
     return {len(partition.replicas) for partition in partitions.values()}
 
 
+def brokers_listed_by(node):
+    """A client would not do, as it may ask any broker that it has heard of."""
+    request = struct.pack(">hhihi", METADATA, 1, 1, 0, 0)
+    answer = exchange(node.bootstrap, len(request).to_bytes(4) + request)
+    return {broker[0] for broker in MetadataResponse_v1.decode(answer).brokers}
+
+
 def test_an_output_is_replicated_as_its_input_is(pair, prefix, start_service):
     kafka, topic, dead = pair[0].client, f"{prefix}.public.orders", f"{prefix}-dead"
     wait_for(lambda: kafka.live_nodes() == {1, 2}, "both brokers")
@@ -52,11 +63,8 @@ def test_an_output_is_replicated_as_its_input_is(pair, prefix, start_service):
 
 def test_it_leaves_a_broker_that_is_cut_off_from_the_controller(pair, prefix, start_service):
     first, second, to_controller = pair
-    kafka, topic, output = (
-        first.client,
-        f"{prefix}.public.orders",
-        f"filtered.{prefix}.public.orders",
-    )
+    kafka, topic = first.client, f"{prefix}.public.orders"
+    output = f"filtered.{topic}"
     homes = {topic: [2, 1], output: [1]}
     wanted = [NewTopic(name, 1, replica_assignment=[home]) for name, home in homes.items()]
     for created in kafka.admin.create_topics(wanted).values():
@@ -69,8 +77,8 @@ def test_it_leaves_a_broker_that_is_cut_off_from_the_controller(pair, prefix, st
     to_controller.refuse = lambda request: True
     try:
         kafka = KafkaClient(first.bootstrap)
-        wait_for(lambda: KafkaClient(first.bootstrap).live_nodes() == {1}, "it to be fenced")
-        assert KafkaClient(second.bootstrap).live_nodes() == {1, 2}
+        wait_for(lambda: brokers_listed_by(first) == {1}, "it to be fenced")
+        assert brokers_listed_by(second) == {1, 2}
         kafka.produce(topic, ORDERS)
         service.wait_for(lambda: len(kafka.read(output)) >= 2 * len(ORDERS), "the new records")
         assert contents(kafka.read(output)) == contents(ORDERS) * 2
