@@ -1,7 +1,6 @@
 """The way into the `where` language: parse a predicate once, and bind it to each table's types."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from cdc_sieve.events.columns.reading import reader
 from cdc_sieve.events.columns.types import UNTYPED, ColumnType
@@ -9,9 +8,8 @@ from cdc_sieve.events.columns.values import Json
 from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.sql.errors import SqlError
 from cdc_sieve.sql.syntax import Node, excerpt
-
-if TYPE_CHECKING:
-    from cdc_sieve.sql.expressions import Expression
+lazy from cdc_sieve.sql import compiler, expressions
+lazy from cdc_sieve.sql.parsing import parse
 
 Functions = Mapping[str, Callable[..., object]]
 RowTest = Callable[[Sequence[Json]], bool | None]
@@ -53,9 +51,7 @@ class Predicate:
         return self._conjoined[other.text]
 
     def _compile(self, type_of: Callable[[str], ColumnType]) -> RowTest:
-        from cdc_sieve.sql import compiler, expressions
-
-        def read_column(node: Node, name: str) -> Expression:
+        def read_column(node: Node, name: str) -> expressions.Expression:
             position = self._positions.setdefault(name, len(self._positions))
             return expressions.column(node, type_of(name), position, reader(type_of(name)))
 
@@ -64,7 +60,4 @@ class Predicate:
 
 def parse_predicate(text: str, functions: Functions) -> Predicate:
     """Raises SqlError for every fault that shows without the columns' types."""
-    # Rules without a predicate do not wait for the parser and the compiler to load.
-    from cdc_sieve.sql.parsing import parse
-
     return Predicate(parse(text), functions)

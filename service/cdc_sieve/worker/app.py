@@ -185,3 +185,7 @@ class Worker:
     def _exit(self, code: int) -> None:
         if not self._exit_code.done():
             self._exit_code.set_result(code)
+
+
+async def serve(settings: Settings, connection: Connection, rules: Rules) -> int:
+    return await Worker(settings, connection, rules).serve()

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Final
+lazy from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.columns.values import NS_PER_MS, NS_PER_SECOND, Date, Timestamp
@@ -40,8 +41,6 @@ _SHORTHANDS: Final = {
 
 @lru_cache(64)
 def _zone(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
     if fixed := re.fullmatch(r"(?:GMT|UTC)?([-+])(\d\d?)(?::?(\d\d))?", name):
         offset = timedelta(hours=int(fixed[2]), minutes=int(fixed[3] or 0))
         return timezone(offset if fixed[1] == "+" else -offset)
