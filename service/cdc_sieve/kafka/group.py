@@ -138,10 +138,9 @@ class Group(ConsumerRebalanceListener):
         return stored
 
     async def _ask_for_offsets(self, only: str | None) -> dict[Partition, tuple[int, Note]]:
-        counts = self._client.partition_counts
-        wanted = None if only is None else [(only, list(range(counts.get(only, 0))))]
-        response = await self._coordinator.ask(OffsetFetchRequest(self.group_id, wanted))
-        self._check(response.error_code)
+        response = await self._fetch_offsets(None if only is None else [only])
+        if response.topics is None:  # The demo's broker cannot list a group's topics.
+            response = await self._fetch_offsets(list(self._client.partition_counts))
         found = {}
         for topic, answers in response.topics:
             for number, offset, note, error_code in answers:
@@ -150,6 +149,13 @@ class Group(ConsumerRebalanceListener):
                 if offset >= 0:
                     found[topic, number] = offset, decode_note(note or "")
         return found
+
+    async def _fetch_offsets(self, topics: list[str] | None) -> Any:
+        counts = self._client.partition_counts
+        wanted = None if topics is None else [(t, list(range(counts.get(t, 0)))) for t in topics]
+        response = await self._coordinator.ask(OffsetFetchRequest(self.group_id, wanted))
+        self._check(response.error_code)
+        return response
 
     def _report_if_lasting(self, cause: str | None) -> None:
         if cause is None:
