@@ -75,7 +75,7 @@ class CanalEvent(Event):
         # An update changes something, so an empty entry means that its old values were lost.
         return Change(self.op, Row(None, row.fields() | changed) if changed else None, row, index)
 
-    def layout(self) -> object:
+    def layout(self) -> bytes:
         return bytes(self._head.mysql_type)
 
     def column_types(self, decimals_as_strings: bool) -> dict[str, ColumnType] | None:

@@ -107,9 +107,9 @@ class Event:
         """A new object each time, which the caller may edit."""
         raise IndexError(index)
 
-    def layout(self) -> object:
-        """A hashable that is equal for events whose `column_types` are."""
-        return self.schema
+    def layout(self) -> bytes:
+        """The text that gives its `column_types`."""
+        return b"" if self.schema is None else self.schema.prefix
 
     def column_types(self, decimals_as_strings: bool) -> dict[str, ColumnType] | None:
         """The columns as the message itself declares them, if it does."""

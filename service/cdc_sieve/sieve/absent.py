@@ -49,12 +49,13 @@ class AbsentColumns:
         if event.schema is None:
             return False
         if self._in_schema is None:
-            self._in_schema = PerLayout(self._names_in_schema)
-        return name in self._in_schema.of(event)
-
-    def _names_in_schema(self, event: Event) -> frozenset[str]:
-        names = self._table.stated_types(event) or {}
-        return frozenset(names if self._minds_case else map(str.casefold, names))
+            self._in_schema = PerLayout(self._table)
+        names = self._in_schema.get(event)
+        if names is None:
+            stated = self._table.stated_types(event) or {}
+            names = frozenset(stated if self._minds_case else map(str.casefold, stated))
+            self._in_schema.put(event, names)
+        return name in names
 
     def _looks_misspelt(self, name: str, columns: list[str]) -> bool:
         if any(name.casefold() == column.casefold() for column in self._table.declared):

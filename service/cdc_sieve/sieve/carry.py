@@ -1,11 +1,12 @@
 """What a partition's next records need of those before them."""
 
 import zlib
+from array import array
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Final, NamedTuple
 
 import msgspec
 
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 MAX_NOTE_CHARACTERS: Final = 3000
 
 # Stored with offsets, so it never changes: (watched columns, other columns, tables), as digests.
-_Groups = list[tuple[list[int], list[int], list[int]]]
+_Digests = list[Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]]
+_Groups = list[tuple[_Digests, _Digests, _Digests]]
 
 
 def digest(name: str) -> int:
@@ -26,10 +28,18 @@ def digest(name: str) -> int:
 
 
 class Layout(NamedTuple):
-    """The digests of a table's columns. Those that the rules name are `watched` for renames."""
+    """The digests of a table's columns, and of those that are watched for renames. Both packed."""
 
-    columns: frozenset[int]
-    watched: frozenset[int]
+    columns: bytes
+    watched: bytes
+
+
+def layout_of(columns: Iterable[int], watched: Iterable[int]) -> Layout:
+    return Layout(*(array("I", sorted(set(digests))).tobytes() for digests in (columns, watched)))
+
+
+def digests_in(packed: bytes) -> set[int]:
+    return set(array("I", packed))
 
 
 class KnownColumns:
@@ -40,9 +50,11 @@ class KnownColumns:
 
     @cached_property
     def _encoded(self) -> tuple[str, bool]:
-        note = _encode(self._groups(all_columns=True))
-        if len(note) <= MAX_NOTE_CHARACTERS:
-            return note, True
+        size = sum(len(layout.columns) for layout in set(self.layouts.values()))
+        if size <= MAX_NOTE_CHARACTERS:
+            note = _encode(self._groups(all_columns=True))
+            if len(note) <= MAX_NOTE_CHARACTERS:
+                return note, True
         # Without the others, each of them counts as new once a watched column has gone.
         groups = self._groups(all_columns=False)
         has_every_table = True
@@ -60,7 +72,11 @@ class KnownColumns:
         for table, layout in self.layouts.items():
             tables[layout if all_columns else Layout(layout.watched, layout.watched)].append(table)
         return [
-            (sorted(watched), sorted(columns - watched), its_tables)
+            (
+                sorted(digests_in(watched)),
+                sorted(digests_in(columns) - digests_in(watched)),
+                its_tables,
+            )
             for (columns, watched), its_tables in tables.items()
         ]
 
@@ -88,7 +104,7 @@ def _decode(note: str) -> dict[int, Layout]:
     return {
         table: layout
         for watched, others, tables in groups
-        for layout in [Layout(frozenset(watched + others), frozenset(watched))]
+        for layout in [layout_of(watched + others, watched)]
         for table in tables
     }
 

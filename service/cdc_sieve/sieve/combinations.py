@@ -12,8 +12,8 @@ class Step[T]:
     __slots__ = ("items", "made", "steps")
 
     def __init__(self) -> None:
-        self.items: list[object] = []
-        self.steps: list[Step[T]] = []
+        self.items: tuple[object, ...] = ()
+        self.steps: tuple[Step[T], ...] = ()
         self.made: T | None = None
 
 
@@ -34,6 +34,6 @@ class Combinations[T]:
             if known is item:
                 return step.steps[index]
         self._count += 1
-        step.items.append(item)
-        step.steps.append(Step())
+        step.items += (item,)
+        step.steps += (Step(),)
         return step.steps[-1]

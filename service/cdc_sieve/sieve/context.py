@@ -6,6 +6,7 @@ from collections.abc import Callable
 from cdc_sieve.events.keys import KeyReader
 from cdc_sieve.rules.lookalikes import Lookalikes
 from cdc_sieve.rules.ruleset import Rules
+from cdc_sieve.sieve.budget import Budget
 
 
 class Context:
@@ -19,4 +20,5 @@ class Context:
         self.keyed_hash = hmac.new(mask_key, digestmod="sha256")
         self.now_ms = now_ms
         self.keys = KeyReader()
+        self.budget = Budget()
         self.entries_seen: set[str] = set()

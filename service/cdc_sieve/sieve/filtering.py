@@ -38,7 +38,7 @@ class Filtering:
         self._predicate = predicate
         self._table = table
         self._absent = AbsentColumns(table, route, "`where`", minds_case=True)
-        self._tests = PerLayout(self._test_for)
+        self._tests: PerLayout[RowTest] = PerLayout(table)
         self._writes_creates = CREATE not in route.skipped
         self._writes_deletes = DELETE not in route.skipped
         self._keeps_schema = route.schema_include is not False
@@ -49,11 +49,16 @@ class Filtering:
         )
 
     def _test_for(self, event: Event) -> RowTest:
-        return RowTest(self._predicate, self._table, self._absent, event)
+        test = self._tests.get(event)
+        if test is None:
+            test = self._tests.put(
+                event, RowTest(self._predicate, self._table, self._absent, event)
+            )
+        return test
 
     def judge(self, record: Record, event: Event, change: Change) -> Change | None:
         """What the output gets for this change: itself, another, or nothing."""
-        test, table = self._tests.of(event), self._table
+        test, table = self._test_for(event), self._table
         op, old = change.op, change.old
         if op is not DELETE and self._new_row_matches(test, event, change):
             if op is CREATE or op is READ:
@@ -164,7 +169,7 @@ class Filtering:
 
     def _surely_matches(self, row: Members, event: Event) -> bool:
         try:
-            return self._tests.of(event).matches(Row(None, row), event)
+            return self._test_for(event).matches(Row(None, row), event)
         except HaltingError:
             return False
 

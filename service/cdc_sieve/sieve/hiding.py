@@ -30,6 +30,7 @@ from cdc_sieve.events.wrapper import FieldSchema, nullable
 from cdc_sieve.rules.hidden_columns import HiddenColumns, lies_on
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.absent import AbsentColumns
+from cdc_sieve.sieve.budget import BYTES_PER_COLUMN
 from cdc_sieve.sieve.masking import Masker
 from cdc_sieve.sieve.table import Table
 
@@ -52,7 +53,8 @@ class _Columns:
 
     def __init__(self, hidden: HiddenColumns, is_flat: bool, names: tuple[str, ...]) -> None:
         self.names = list(names)
-        self.folded = {name.casefold() for name in names}
+        self.is_charged = False
+        folded = {name.casefold() for name in names}
         self.concealed: list[tuple[str, str]] = []
         self.nested: list[tuple[str, HiddenColumns]] = []
         for name in names:
@@ -61,9 +63,7 @@ class _Columns:
                 self.concealed.append((name, how))
             elif column is not None and (within := hidden.within(column)) is not None:
                 self.nested.append((name, within))
-        self.lacking = sorted(
-            [name for name in hidden.must_exist if not _is_among(name, self.folded)]
-        )
+        self.lacking = sorted([name for name in hidden.must_exist if not _is_among(name, folded)])
 
 
 def _is_among(name: str, columns: set[str]) -> bool:
@@ -82,7 +82,7 @@ class Hiding(Concealer):
         self._masker = Masker(table)
         self._absent = AbsentColumns(table, route, "a column option")
         self._columns: _Columns = _columns_named(hidden, table.is_flat, ())
-        self._checked_layout: object = None
+        self._checked_layout = b""
         self._harmless_key: list[str] = []
         self._copying_headers: tuple[str, ...] = ()
 
@@ -101,6 +101,9 @@ class Hiding(Concealer):
     def _columns_of(self, row: Members) -> _Columns:
         if list(row) != self._columns.names:
             self._columns = _columns_named(self._hidden, self._table.is_flat, tuple(row))
+            if not self._columns.is_charged:
+                self._columns.is_charged = True
+                self._table.charge(len(row) * BYTES_PER_COLUMN)
         return self._columns
 
     def hide(self, rows: list[Members], event: Event, has_schema: bool) -> bool:
@@ -185,14 +188,14 @@ class Hiding(Concealer):
             lacking = lacking if shown and (key or not record.has_key or len(shown) > 1) else []
         for name in lacking:
             self._absent.check(name, row, event)
-        if event.schema is not self._checked_layout and not self._table.is_document(row):
+        if event.layout() != self._checked_layout and not self._table.is_document(row):
             types = {
                 name.casefold(): of for name, of in (self._table.stated_types(event) or {}).items()
             }
             for path in sorted(self._hidden.must_exist):
                 if (members := _members_without(path, types)) is not None:
                     self._absent.check(path, members, event)
-            self._checked_layout = event.schema
+            self._checked_layout = event.layout()
 
     def check_key(self, record: Record, event: Event, row: Members | None) -> None:
         key, table, hidden = record.key, self._table, self._hidden
@@ -231,7 +234,7 @@ class Hiding(Concealer):
         hidden = self._hidden
         if header.name in self._copying_headers:
             return True
-        folded = (self._columns if row is None else self._columns_of(row)).folded
+        folded = {name.casefold() for name in (self._columns.names if row is None else row)}
         # With no row to list the columns, an include list takes any header for one.
         may_be_column = row is None and not (is_added_field(header.name) and folded)
         is_listed = hidden.included is not None and self._table.name is not None

@@ -6,10 +6,11 @@ from typing import Final
 from cdc_sieve.events.errors import RecordError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.keys import is_part_of_key_change
-from cdc_sieve.events.operations import UNKNOWN, Op
+from cdc_sieve.events.operations import UNKNOWN, UPDATE, Op
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.remembering import remember
 from cdc_sieve.rules.lookalikes import Suspect
+from cdc_sieve.sieve.budget import BYTES_PER_ROUTE
 from cdc_sieve.sieve.combinations import Combinations
 from cdc_sieve.sieve.dead_letters import OutputRefusedError
 from cdc_sieve.sieve.decisions import Decision, Outcome, Write
@@ -41,14 +42,29 @@ class Plan:
 
     def __init__(self, table: Table, suspects: list[Suspect]) -> None:
         self.table = table
-        self._routes = [RouteSieve(route, table) for route in table.rules.routes]
         watched = watched_columns(table)
         self._renames = Renames(table, watched) if watched else None
         self._lookalike = LookalikeCheck(table, suspects) if suspects else None
-        self._minds_key_changes = any(route.skipping.minds_key_changes for route in self._routes)
+        self._minds_key_changes = any(UPDATE in route.skipped for route in table.rules.routes)
+        self._routes: list[RouteSieve] = []
         self._by_operation: dict[Op, Ruling] = {}
         self._rulings: Combinations[Ruling] = Combinations()
         self._outcomes: Combinations[dict[object, Outcome]] = Combinations()
+        table.share.forget = self._forget
+
+    def _forget(self) -> None:
+        self._routes, self._by_operation = [], {}
+        self._rulings, self._outcomes = Combinations(), Combinations()
+        if self._renames is not None:
+            self._renames.forget_names()
+
+    def _route_sieves(self) -> list[RouteSieve]:
+        if not self._routes:
+            table = self.table
+            table.context.budget.make_room()
+            self._routes = [RouteSieve(route, table) for route in table.rules.routes]
+            table.charge(len(self._routes) * BYTES_PER_ROUTE)
+        return self._routes
 
     def decide(
         self,
@@ -72,7 +88,7 @@ class Plan:
             first = self._renames.check(event, seen)
             is_typical = False
         verdicts: list[Verdict] = []
-        for route in self._routes:
+        for route in self._route_sieves():
             try:
                 verdict = route.judge(record, event, changes_key, following, first)
             except RecordError as error:
@@ -108,7 +124,7 @@ class Plan:
             _heeding(
                 refused, route, route.follow(tombstone, partition, verdict), tombstone, partition
             )
-            for route, verdict in zip(self._routes, delete.verdicts, strict=True)
+            for route, verdict in zip(self._route_sieves(), delete.verdicts, strict=True)
         ]
         decision = self._combine(Op.TOMBSTONE, 1, verdicts)
         if all(verdict.is_shared for verdict in verdicts):
@@ -121,7 +137,7 @@ class Plan:
         """An unreadable record fails even on a route that skips all: its table is but a guess."""
         verdicts = [
             _heeding(refused, route, route.fail(record, partition, error), record, partition)
-            for route in self._routes
+            for route in self._route_sieves()
         ]
         return self._combine(UNKNOWN, 1, verdicts)
 

@@ -11,7 +11,7 @@ from cdc_sieve.events.operations import DELETE, UPDATE, Op
 from cdc_sieve.rules import options
 from cdc_sieve.rules.advice import hiding_lines, list_line
 from cdc_sieve.rules.model import Route
-from cdc_sieve.sieve.carry import KnownColumns, Layout, digest
+from cdc_sieve.sieve.carry import KnownColumns, Layout, digest, digests_in, layout_of
 from cdc_sieve.sieve.table import Table
 
 _ALIKE: Final = 0.6
@@ -58,9 +58,12 @@ def _watched_by(route: Route) -> set[str]:
 
 
 @lru_cache(1024)
-def _layout(names: tuple[str, ...], watched: frozenset[str]) -> Layout:
-    columns = frozenset([digest(name) for name in names])
-    return Layout(columns, columns & {digest(name) for name in watched})
+def _layout(
+    names: tuple[str, ...], watched: frozenset[str], is_flat: bool
+) -> tuple[list[str], Layout]:
+    """With the names as a list, for tables that have the same to share."""
+    columns = {digest(name) for name in names if not (is_flat and is_added_field(name))}
+    return list(names), layout_of(columns, columns & {digest(name) for name in watched})
 
 
 class Renames:
@@ -68,9 +71,11 @@ class Renames:
         self._table = table
         self._digest = digest(table.label)
         self._watched = watched
-        self._names: list[str] = []
-        self._layout = _layout((), watched)
+        self._names, self._layout = _layout((), watched, False)
         self._in_any_partition: Layout | None = None
+
+    def forget_names(self) -> None:
+        self._names, self._layout = _layout((), self._watched, False)
 
     def check(self, event: Event, seen: ColumnsSeen) -> Change | None:
         """Raise RulesMismatchError if a watched column has gone, and one has come that passes.
@@ -92,11 +97,12 @@ class Renames:
             return
         row = image.fields()
         if list(row) != self._names:
-            self._names = list(row)
-            names = [name for name in row if not (table.is_flat and is_added_field(name))]
-            self._layout = _layout(() if table.is_document(row) else tuple(names), self._watched)
+            if table.is_document(row):
+                return
+            self._names, self._layout = _layout(tuple(row), self._watched, table.is_flat)
         layout, own = self._layout, seen.of(self._digest)
-        if own is layout or not layout.columns:
+        if own is layout or own == layout:
+            self._in_any_partition = layout
             return
         earlier = own or self._in_any_partition
         if earlier is not None:
@@ -105,27 +111,25 @@ class Renames:
             )
             replaces = self._may_replace(earlier, event)
             if is_partial:
-                layout = Layout(earlier.columns | layout.columns, earlier.watched | layout.watched)
+                layout = layout_of(
+                    digests_in(earlier.columns + layout.columns),
+                    digests_in(earlier.watched + layout.watched),
+                )
             elif not replaces:
                 layout = earlier  # A column that is added later may yet be the one that has gone.
         if layout.watched or own is not None:
             self._in_any_partition = layout
             if layout != own:
                 seen.note(self._digest, layout)
-            elif layout is self._layout:
-                self._layout = own
 
     def _may_replace(self, earlier: Layout, event: Event) -> bool:
         """Whether the row's columns account for all the watched ones that it had."""
-        lost = [
-            name for name in self._watched if digest(name) in earlier.columns - self._layout.columns
-        ]
+        had, has = digests_in(earlier.columns), digests_in(self._layout.columns)
+        lost = [name for name in self._watched if digest(name) in had and digest(name) not in has]
         if not lost:
             return True
         in_schema = {name.casefold() for name in self._table.stated_types(event) or ()}
-        new = [
-            name for name in self._names if digest(name) in self._layout.columns - earlier.columns
-        ]
+        new = [name for name in self._names if digest(name) in has and digest(name) not in had]
         for route in self._table.rules.routes:
             gone = sorted(_watched_by(route).intersection(lost) - in_schema)
             passing = [name for name in new if _passes_unseen(route, name, gone)]

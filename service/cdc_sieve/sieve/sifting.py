@@ -94,6 +94,7 @@ class Sieve:
         """
         plans = self._plans_of(topic)
         plans.meet_table(records)
+        self._context.budget.make_room()
         foresight = plans.foresight
         refused = refused or None
         blanks, blanks_everywhere = self.rules.hides_or_filters, self.rules.hides_columns

@@ -1,6 +1,6 @@
 """One table of one topic: what all of its routes share."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Final
 
@@ -15,6 +15,7 @@ from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.rules.model import TableRules
 from cdc_sieve.rules.templates import fill
+from cdc_sieve.sieve.budget import BYTES_PER_SCHEMA_BYTE, Share
 from cdc_sieve.sieve.context import Context
 
 # A table changes its columns rarely, but shards that share a topic may disagree for a while.
@@ -52,6 +53,7 @@ class Table:
         # MongoDB's documents are text in the envelope, so their fields cannot be picked with it.
         self.picker = _picker_for(rules) if self.is_relational else None
         self.notices: list[tuple[str, str]] = []
+        self.share = Share()
         self._said: tuple[str, ...] = ()
 
     def output(self, template: str | None) -> str | None:
@@ -96,6 +98,10 @@ class Table:
             )
         return in_stream(declared, self.producer, replace(encodings, decimals_as_strings=True))
 
+    def charge(self, size: int) -> None:
+        if size:
+            self.context.budget.charge(self.share, size)
+
     def say_once(self, event: str, text: str) -> None:
         if event not in self._said:
             self._said += (event,)
@@ -112,22 +118,27 @@ def _picker_for(rules: TableRules) -> Picker | None:
 class PerLayout[T]:
     """Something worked out from an event's column types, once for each set of them."""
 
-    def __init__(self, work_out: Callable[[Event], T]) -> None:
-        self._work_out = work_out
-        self._known: dict[object, T] = {}
-        self._latest_layout: object = None
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._earlier: dict[bytes, T] | None = None
+        self._latest_layout = b""
         self._latest: T | None = None
 
-    def of(self, event: Event) -> T:
+    def get(self, event: Event) -> T | None:
         layout = event.layout()
-        if self._latest is not None and (
-            layout is self._latest_layout or layout == self._latest_layout
-        ):
+        if layout is self._latest_layout or layout == self._latest_layout:
             return self._latest
-        known = self._known.get(layout)
-        if known is None:
-            known = self._work_out(event)
+        known = None if self._earlier is None else self._earlier.get(layout)
+        return None if known is None else self._use(layout, known)
+
+    def put(self, event: Event, value: T) -> T:
+        layout = event.layout()
+        self._table.charge(len(layout) * BYTES_PER_SCHEMA_BYTE)
+        return self._use(layout, value)
+
+    def _use(self, layout: bytes, value: T) -> T:
         if self._latest is not None:
-            remember(self._known, self._latest_layout, self._latest, _LAYOUTS_KEPT)
-        self._latest_layout, self._latest = layout, known
-        return known
+            self._earlier = self._earlier or {}
+            remember(self._earlier, self._latest_layout, self._latest, _LAYOUTS_KEPT)
+        self._latest_layout, self._latest = layout, value
+        return value

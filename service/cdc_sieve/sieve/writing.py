@@ -7,7 +7,6 @@ from cdc_sieve.events.errors import FieldError, RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event, Exceptional
 from cdc_sieve.events.operations import DELETE
 from cdc_sieve.events.record import Record
-from cdc_sieve.events.remembering import remember
 from cdc_sieve.events.wrapper import FieldSchema, Schema
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.hiding import Hiding
@@ -16,7 +15,6 @@ from cdc_sieve.sieve.table import PerLayout, Table
 from cdc_sieve.sieve.unsent import unsent_columns
 
 _NONE_NULLED: Final[frozenset[str]] = frozenset()
-_SCHEMAS_KEPT: Final = 32
 
 
 class Writer:
@@ -28,11 +26,15 @@ class Writer:
         self._hiding = hiding
         self._rows_alone = route.output_format is not table.format
         self._keeps_schema = route.schema_include is not False and not self._rows_alone
-        self._stylings = PerLayout(self._styling_for)
-        self._fitted: dict[tuple[Schema, frozenset[str]], Schema] = {}
+        self._stylings: PerLayout[Styling] = PerLayout(table)
+        self._schemas: PerLayout[Schema] = PerLayout(table)
 
     def _styling_for(self, event: Event) -> Styling:
-        return Styling(self._route, self._table, self._hiding, event)
+        styling = self._stylings.get(event)
+        if styling is None:
+            styling = Styling(self._route, self._table, self._hiding, event)
+            self._stylings.put(event, styling)
+        return styling
 
     def values(
         self, record: Record, event: Event, changes: list[Change], untouched: bool
@@ -47,7 +49,7 @@ class Writer:
             for change in changes:
                 self._require_whole_row(event, change)
         if changes:
-            styling = self._stylings.of(event)
+            styling = self._styling_for(event)
             if styling.edits_rows or self._hiding is not None:
                 for change in changes:
                     self._edit(event, change, styling, failures)
@@ -72,10 +74,12 @@ class Writer:
             return None
         if self._table.name is None:
             return schema
-        nulled = frozenset([name for name, _ in failures]) if failures else _NONE_NULLED
-        return self._fitted.get((schema, nulled)) or remember(
-            self._fitted, (schema, nulled), self._fit_schema(schema, event, nulled), _SCHEMAS_KEPT
-        )
+        if failures:
+            return self._fit_schema(schema, event, frozenset([name for name, _ in failures]))
+        fitted = self._schemas.get(event)
+        if fitted is None:
+            fitted = self._schemas.put(event, self._fit_schema(schema, event, _NONE_NULLED))
+        return schema if fitted.prefix == schema.prefix else fitted
 
     def _edit(
         self, event: Event, change: Change, styling: Styling, failures: list[tuple[str, FieldError]]
@@ -105,7 +109,7 @@ class Writer:
             self._table.notices.append(("field_nulled", cause))
 
     def _fit_schema(self, schema: Schema, event: Event, nulled: frozenset[str]) -> Schema:
-        styling, hiding = self._stylings.of(event), self._hiding
+        styling, hiding = self._styling_for(event), self._hiding
         columns = [] if hiding is None else list(self._table.stated_types(event) or ())
 
         def fit(field: FieldSchema) -> FieldSchema | None:
