@@ -3,9 +3,10 @@ import random
 import pytest
 
 from cdc_sieve.events.limits import MAX_RECORD_BYTES
-from cdc_sieve.events.record import record_of
+from cdc_sieve.events.record import encode_headers, record_of
 from tests.recorded import as_record, capture
 from tests.sieve.driving import (
+    NOW_MS,
     TOPIC,
     canal,
     change,
@@ -17,6 +18,7 @@ from tests.sieve.driving import (
     sift,
     tombstone,
 )
+from tests.sieve.following import option_lines
 
 ROW = {"id": 1, "price": "AQ==", "day": 3}
 BAD_FIELD = ROW | {"day": "soon"}
@@ -203,3 +205,57 @@ def test_damaged_events_never_crash_or_vanish_uncounted(stream, format):
                     needs = {"forwarded": STRESSED_ROUTES[route]["to"], "dead-letter": "dead"}
                     assert needs.get(fate) in {None, *written}
     assert decided > 300
+
+
+@pytest.mark.parametrize(
+    ("options", "event"),
+    [
+        (DEAD, record(b"{")),
+        ({"skipped.operations": "c", "side-output": "side"}, change("c", None, ROW)),
+    ],
+)
+def test_a_logged_record_carries_the_time_of_writing(options, event):
+    (written,) = sift(orders(options), [event]).written
+    assert (written.record.timestamp_ms, written.headers["sieve.timestamp"]) == (NOW_MS, b"1000")
+
+
+def test_headers_that_overrun_their_record_halt_its_partition():
+    whole = encode_headers([(b"__debezium.context.connectorName", b"postgresql")])
+    result = sift(orders(DEAD), [record_of(None, b"{", b"\x04" + whole[1:])])
+    assert result.written == [] and "headers run past" in result.halt.cause
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"where": "CARDINALITY(tags) > 0"},
+        {"columns": {"tags": "ARRAY<DECIMAL(10,2)>"}, "encode.decimal-as-plain-number": True},
+    ],
+)
+def test_a_column_with_too_many_values_to_decode_is_a_bad_record(options):
+    events = [change("c", None, {"id": 1, "tags": [1] * count}) for count in (1, 1, 1, 250_002)]
+    result = sift(orders(options), events)
+    assert result.halt.offset == 3 and "over 250,000 values" in result.halt.cause
+    assert sift(orders(options | option_lines(result.halt)), events).fates[3] == "dead-letter"
+
+
+@pytest.mark.parametrize("hiding", [{}, {"column.exclude.list": "qty"}])
+def test_following_the_advice_on_a_bad_record_keeps_it_whole(hiding):
+    event = record(b'{"after":{"qty":')
+    halt = sift(orders(hiding), [event]).halt
+    assert "ignore-parse-errors" not in halt.fix and "restrict that topic" in halt.fix
+    (letter,) = sift(orders(hiding | option_lines(halt)), [event]).written
+    assert (letter.topic, letter.record.value) == ("sieve.dead-letters", event.value)
+
+
+@pytest.mark.parametrize(
+    ("event", "format"),
+    [
+        (change("d", ROW), "json"),
+        (canal("DELETE", [ROW]), "debezium-json"),
+        (record(ROW), "canal-json"),
+    ],
+)
+def test_following_the_advice_on_a_wrong_format_passes_the_record(event, format):
+    advised = option_lines(sift(orders({}, format), [event]).halt)["format"]
+    assert sift(orders({}, advised), [event]).written[0].record is event

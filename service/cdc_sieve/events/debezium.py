@@ -290,7 +290,9 @@ def _is_row_with_op(envelope: Envelope) -> bool:
 
 
 def _origin_of(source: RareSource, text: Raw) -> Origin:
-    producer = producer_named(source.connector, has_collection=bool(source.collection))
+    given = members(text)
+    version = bytes(given.get("version", NULL))
+    producer = producer_named(source.connector, bool(source.collection), version)
     db, schema, table = (
         _first_given(source, fields)
         for fields in (producer.db_fields, producer.schema_fields, producer.table_fields)
@@ -298,7 +300,7 @@ def _origin_of(source: RareSource, text: Raw) -> Origin:
     if not table:
         return Origin(None, producer) if source.connector else UNNAMED
     needs_rare_fields = not source.db or source.table_name or source.schema_name
-    has_statement_field = not members(text).keys().isdisjoint(STATEMENT_FIELDS)
+    has_statement_field = not given.keys().isdisjoint(STATEMENT_FIELDS)
     return Origin(
         TableName(db, schema, table),
         producer,

@@ -28,12 +28,13 @@ from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record, header_value
 from cdc_sieve.events.rows import Row
 from cdc_sieve.events.shapes import apparent_format, housekeeping_op, wrong_format
-from cdc_sieve.events.statements import is_statement
+from cdc_sieve.events.statements import STATEMENT_FIELDS, is_statement
 from cdc_sieve.events.tables import TableName
 from cdc_sieve.events.wrapper import Schema
 
 OP_HEADER: Final = b"__op"
 
+_STATEMENT_MARKS: Final = (b'"__', *[name.encode() for name in STATEMENT_FIELDS])
 _decode_head: Final = msgspec.json.Decoder(FlatHead).decode
 
 
@@ -56,14 +57,14 @@ class FlatEvent(Event):
         return None if value is None else text_of(value)
 
     def without_statement(self) -> bytes | None:
-        if b'"__' not in self.payload and b'"source_' not in self.payload:
+        if not any(mark in self.payload for mark in _STATEMENT_MARKS):
             return None
         fields = members(self.payload)
         blanked = {
             name: NULL
             for name, value in fields.items()
-            if name.startswith(("__", "source_")) and value != NULL
-            if is_statement(name, text_of(value))
+            if (is_added_field(name) or name.endswith(STATEMENT_FIELDS)) and value != NULL
+            if is_statement(name, text_of(value), fields)
         }
         return encode(fields | blanked) if blanked else None
 

@@ -54,6 +54,7 @@ class Producer:
     """A setting makes it leave columns out of updates and deletes."""
     writes_cells: bool = False
     """A column is `{"value": …}`, and a bare null is one that was not sent."""
+    cells_depend_on_plugin: bool = False
     nulls_unchanged_columns: bool = False
     """An update has null in the columns that it did not set, but for `whole_row_modes`."""
     whole_row_modes: tuple[str, ...] = ()
@@ -214,8 +215,15 @@ _DECLARED: Final = (
     ),
 )
 _BY_NAME: Final = {producer.name: producer for producer in _DECLARED}
+_YUGABYTEDB_AS_POSTGRESQL: Final = replace(
+    _BY_NAME["postgresql"], name="yugabytedb", writes_cells=True, cells_depend_on_plugin=True
+)
 
 
-def producer_named(connector: str | None, has_collection: bool = False) -> Producer:
+def producer_named(
+    connector: str | None, has_collection: bool = False, version: bytes = b""
+) -> Producer:
     """By `source.connector`, or the header that repeats it. Only MongoDB names a collection."""
+    if connector == "postgresql" and b".yb." in version:
+        return _YUGABYTEDB_AS_POSTGRESQL
     return _MONGODB if has_collection else _BY_NAME.get((connector or "").lower(), UNKNOWN_PRODUCER)

@@ -1,6 +1,7 @@
 """The SQL text that some producers repeat in a change event, with the values that it wrote."""
 
 import re
+from collections.abc import Collection
 from typing import Final
 
 from cdc_sieve.events.keys import header_text
@@ -13,16 +14,26 @@ _ADDED_NAMES: Final = frozenset(
     f"{prefix}{name}" for prefix in ("__", "__source_", "source_") for name in STATEMENT_FIELDS
 )
 _STATEMENT: Final = re.compile(
-    r"\s*+(?:/\*.*?\*/\s*+){0,4}(?:insert|update|delete|replace|merge|load|call|with)\s+\S+[\s(]",
+    r"(?:[\s(]|/\*.*?\*/|(?:--|#)[^\n]*+\n|begin\b;?)*+"
+    r"(?:insert|update|delete|replace|merge|load|call|with)\s+\S+[\s(]",
     re.IGNORECASE | re.DOTALL,
 )
 _IN_SOURCE: Final = re.compile(rf'"(?:{"|".join(STATEMENT_FIELDS)})"\s*:\s*"')
 
 
-def is_statement(name: str, text: str) -> bool:
+def is_statement(name: str, text: str, beside: Collection[str]) -> bool:
     """Of a flat row's field or a header. `add.fields` can give the statement any name."""
     if name in _ADDED_NAMES:
         return True
+    for field in STATEMENT_FIELDS:
+        # Under another `add.fields.prefix`, the fields beside it have that prefix too.
+        prefix = name.removesuffix(field).removesuffix("source_")
+        if (
+            prefix
+            and name.endswith(field)
+            and not {f"{prefix}op", f"{prefix}table"}.isdisjoint(beside)
+        ):
+            return bool(_STATEMENT.match(text[:2000]))
     if not name.startswith("__"):
         return False
     return bool(_IN_SOURCE.search(text) if text.startswith("{") else _STATEMENT.match(text[:2000]))
@@ -32,11 +43,12 @@ def without_statement_headers(record: Record) -> Record:
     if record.headers == NO_HEADERS:
         return record
     headers = decode_headers(record.headers)
+    names = [name.decode(errors="replace") for name, _ in headers]
     kept = [
         (name, value)
         for name, value in headers
         if value is None
         or name.startswith(b"__debezium.")
-        or not is_statement(name.decode(errors="replace"), header_text(value))
+        or not is_statement(name.decode(errors="replace"), header_text(value), names)
     ]
     return record if len(kept) == len(headers) else record.with_headers(kept)

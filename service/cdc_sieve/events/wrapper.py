@@ -8,7 +8,7 @@ from typing import Any, Final
 import msgspec
 
 from cdc_sieve.events.columns.connect import struct_columns
-from cdc_sieve.events.columns.types import ColumnType
+from cdc_sieve.events.columns.types import MAX_TYPE_DEPTH, ColumnType
 from cdc_sieve.events.decoding import NULL, JsonText, encode, is_object, parse, value_of
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.heads import Wrapper
@@ -22,6 +22,7 @@ _NO_SCHEMA: Final = b'{"payload":'
 _MAY_BE_WRAPPED: Final = re.compile(rb'\s*\{\s*"(?:schema|payload)"')
 # A schema ends with its name, so its length and this much of its end nearly tell it from others.
 _TAIL_BYTES: Final = 96
+_MEMBERS_OF: Final = {"struct": "fields", "array": "items", "map": "values"}
 _QUOTE: Final = 34
 _LETTER_P: Final = 112
 _LETTER_S: Final = 115
@@ -47,14 +48,16 @@ class Schema:
     def fields(self) -> list[FieldSchema]:
         """Each column's field. Empty if it describes no row."""
         rows = self._rows(self._parsed())
-        return _fields_of(rows[-1]) if rows else []
+        return _fields_of(_checked(rows[-1], 0)) if rows else []
 
     def edited(self, edit: Callable[[FieldSchema], FieldSchema | None]) -> Schema:
         """The schema with each column's field put through `edit`, where None removes it."""
         schema = self._parsed()
         changed = False
         for row in self._rows(schema):
-            fields = [edited for edited in map(edit, row["fields"]) if edited is not None]
+            fields = [
+                edited for edited in map(edit, _checked(row, 0)["fields"]) if edited is not None
+            ]
             changed = changed or fields != row["fields"]
             row["fields"] = fields
         return Schema(_OPENING + encode(schema) + _PAYLOAD, self.holds_row) if changed else self
@@ -76,6 +79,20 @@ def _fields_of(schema: Any) -> list[FieldSchema]:
     ):
         return fields
     raise UnreadableRecordError("the schema's `fields` is not a list of named fields")
+
+
+def _checked(schema: Any, depth: int) -> FieldSchema:
+    """At every depth, below logical types too, so that its members need no check."""
+    if not isinstance(schema, dict) or depth > MAX_TYPE_DEPTH + 1:
+        raise UnreadableRecordError("a type in the schema is no object, or is nested too deeply")
+    needed = _MEMBERS_OF.get(str(schema.get("type")))
+    if needed is not None and needed not in schema:
+        raise UnreadableRecordError(f"a type in the schema has no `{needed}`")
+    for member in _fields_of(schema) + [
+        schema[key] for key in ("items", "values") if key in schema
+    ]:
+        _checked(member, depth + 1)
+    return schema
 
 
 class Unwrapper:

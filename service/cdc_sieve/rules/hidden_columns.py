@@ -79,6 +79,10 @@ def lies_on(column: str, path: str) -> bool:
     return f"{_SEPARATOR.sub('.', column)}.".startswith(f"{_SEPARATOR.sub('.', path)}.")
 
 
+def without_indexes(path: str) -> str:
+    return re.sub(r"(?<=.)\.[0-9]+(?=\.|$)", "", path)
+
+
 def included_by_all(lists: Sequence[frozenset[str]]) -> frozenset[str]:
     """`home.city` stays if one list has it and another has `home`."""
 

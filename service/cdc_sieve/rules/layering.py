@@ -8,7 +8,7 @@ from cdc_sieve.events.columns.unavailable import WELL_KNOWN_PLACEHOLDERS
 from cdc_sieve.events.formats import Format
 from cdc_sieve.rules import options
 from cdc_sieve.rules.entries import BUILT_IN, Entry, Layer, RouteEntry, Setting
-from cdc_sieve.rules.hidden_columns import HiddenColumns, Mask, included_by_all
+from cdc_sieve.rules.hidden_columns import HiddenColumns, Mask, included_by_all, without_indexes
 from cdc_sieve.rules.model import Route, TableRules
 from cdc_sieve.rules.options import Level, Option
 
@@ -154,4 +154,11 @@ def _hidden(stack: Stack, is_exact: bool) -> HiddenColumns | None:
         for name in setting.value
     )
     included = included_by_all(kept) if kept else None
+    # A path as MongoDB spells an update's, `kin.0.ssn`, holds for every element of the array.
+    excluded |= {without_indexes(name) for name in excluded}
+    masks |= {
+        without_indexes(name): mask
+        for name, mask in masks.items()
+        if without_indexes(name) not in masks
+    }
     return HiddenColumns(included, excluded, masks, must_exist)

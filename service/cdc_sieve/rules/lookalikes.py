@@ -16,7 +16,7 @@ from cdc_sieve.rules.entries import Entry
 from cdc_sieve.rules.ruleset import Rules
 
 # Both are offered to users, so they must be RE2 as well.
-_PARTITION_SUFFIX: Final = "(_?|_p_?|_part_?|_y)[0-9][0-9_mqwdp-]*|_default"
+_PARTITION_SUFFIX: Final = "([_-]?|_p_?|_part_?|_y)[0-9][0-9_mqwdp-]*|_(p_?)?default"
 _MIGRATION_COPY: Final = "_+{}_(gho|new|old|([0-9]+_)?del)"
 _LONGEST_NAME: Final = 256
 _HOW_TO_NAME: Final = "; flat rows name their table with `add.fields=db,schema,table`"
@@ -75,11 +75,15 @@ class Lookalikes:
         if copy and (original := self._entry_if_named(topic, table, copy[1])):
             yield Suspect(original, Likeness.MIGRATION)
         for end in range(min(len(name), _LONGEST_NAME) - 1, 0, -1):
-            if parent := self._entry_if_named(topic, table, name[:end]):
-                if re.fullmatch(_PARTITION_SUFFIX, name[end:]):
-                    yield Suspect(parent, Likeness.PARTITION)
-                elif columns := _columns_named(parent):
-                    yield Suspect(parent, Likeness.SUFFIX, columns, if_unused=True)
+            if name[:end] not in self._by_table:
+                continue
+            parent = self._entry_if_named(topic, table, name[:end])
+            if re.fullmatch(_PARTITION_SUFFIX, name[end:]):
+                # Partitions are often kept in a schema of their own.
+                parents = [parent] if parent else self._by_table[name[:end]] if table.schema else []
+                yield from (Suspect(entry, Likeness.PARTITION) for entry in parents)
+            elif parent and (columns := _columns_named(parent)):
+                yield Suspect(parent, Likeness.SUFFIX, columns, if_unused=True)
 
     def _entry_if_named(self, topic: str, table: TableName, name: str) -> Entry | None:
         if name not in self._by_table:

@@ -7,6 +7,7 @@ from typing import Final
 from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.flat import is_added_field
+from cdc_sieve.events.outbox import PAYLOAD_FIELD
 from cdc_sieve.rules import options
 from cdc_sieve.rules.advice import hiding_lines, list_line
 from cdc_sieve.rules.diagnostics import nearest
@@ -38,8 +39,13 @@ class AbsentColumns:
             return
         if self._minds_case:
             refuse_other_case(name, columns, self._option)
+            if table.is_outbox and PAYLOAD_FIELD in row and name.casefold() not in self._optional:
+                raise RulesMismatchError(
+                    f"`where` names `{name}`, but the outbox's event is inside `{PAYLOAD_FIELD}`",
+                    f"read it as `JSON_VALUE(CAST({PAYLOAD_FIELD} AS STRING), '$.{name}')`",
+                )
         if name.casefold() not in self._optional and (
-            _has_every_column(table, row, event) or self._looks_misspelt(name, columns)
+            table.has_every_column(row, event) or self._looks_misspelt(name, columns)
         ):
             raise self._missing(name, columns)
         self._allowed += (name,)
@@ -82,15 +88,6 @@ class AbsentColumns:
         if producer.can_omit_columns:
             fix = f"if the table has it, the row is partial: {producer.new_rows_setting}; {fix}"
         return RulesMismatchError(f"{cause}; it may be misspelt, renamed or dropped", fix)
-
-
-def _has_every_column(table: Table, row: Collection[str], event: Event) -> bool:
-    """Kafka Connect writes every field of a struct, whichever connector made it."""
-    return (
-        table.producer.writes_every_column
-        or event.schema is not None
-        or (table.is_flat and any(is_added_field(name) for name in row))
-    )
 
 
 def refuse_other_case(name: str, columns: Iterable[str], option: str) -> None:

@@ -1,5 +1,6 @@
 """The fourth step: removing and masking columns, wherever their values stand. It fails closed."""
 
+import re
 from functools import lru_cache
 from typing import Final
 
@@ -25,6 +26,7 @@ from cdc_sieve.events.event import Change, Concealer, Event
 from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.keys import columns_of
 from cdc_sieve.events.operations import Op
+from cdc_sieve.events.outbox import PAYLOAD_FIELD
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.wrapper import FieldSchema, nullable
 from cdc_sieve.rules.hidden_columns import HiddenColumns, lies_on
@@ -35,6 +37,7 @@ from cdc_sieve.sieve.masking import Masker
 from cdc_sieve.sieve.table import Table
 
 _COPIES_KEPT: Final = 64
+_COLUMN_IN_BOUND: Final = re.compile(r'"name"\s*:\s*"([^"]+)"')
 
 
 def _copied_column(hidden: HiddenColumns, name: str, is_flat: bool) -> str | None:
@@ -84,6 +87,7 @@ class Hiding(Concealer):
         self._columns: _Columns = _columns_named(hidden, table.is_flat, ())
         self._checked_layout = b""
         self._harmless_key: list[str] = []
+        self._hidden_in_key: list[str] = []
         self._copying_headers: tuple[str, ...] = ()
 
     def how(self, column: str) -> str | None:
@@ -93,7 +97,17 @@ class Hiding(Concealer):
         return None if copied is None else self._hidden.how(copied)
 
     def within(self, column: str) -> HiddenColumns | None:
+        if self._is_outbox_payload(column):
+            return self._hidden
         return self._hidden.within(_copied_column(self._hidden, column, self._table.is_flat) or "")
+
+    def _is_outbox_payload(self, column: str) -> bool:
+        return (
+            self._table.is_outbox
+            and column == PAYLOAD_FIELD
+            and not self._touches(column)
+            and self._hidden.included is None
+        )
 
     def updated_field(self, path: str, value: Raw) -> Raw | None:
         return self._masker.at_path(path, value, self._hidden)
@@ -114,6 +128,8 @@ class Hiding(Concealer):
         masked: dict[str, tuple[Raw, Raw]] = {}
         for row in rows:
             columns = self._columns_of(row)
+            for bound in bounds:
+                self._refuse_hidden_bound(row.get(bound, NULL))
             if self._table.is_flat:
                 found |= self._hide_copies(row, event)
             for name, how in columns.concealed:
@@ -132,6 +148,11 @@ class Hiding(Concealer):
                 row[name] = self._masker.hide_within(name, row[name], within)
         return found
 
+    def _refuse_hidden_bound(self, bound: Raw) -> None:
+        """A range is given by key columns, which can no more be changed than the key can."""
+        for name in _COLUMN_IN_BOUND.findall(bytes(bound).decode(errors="replace")):
+            self._refuse_hidden([name])
+
     def _hide_copies(self, row: Members, event: Event) -> bool:
         """Those that their names do not give away."""
         hidden, shown = self._hidden, {}
@@ -144,6 +165,10 @@ class Hiding(Concealer):
             elif fields_in(extra.text) and not image_in_name(name):
                 is_kept = hidden.included is None
                 shown[name] = self._masker.hide_within(name, row[name], hidden) if is_kept else NULL
+        if PAYLOAD_FIELD in row and self._is_outbox_payload(PAYLOAD_FIELD):
+            shown[PAYLOAD_FIELD] = self._masker.hide_within(
+                PAYLOAD_FIELD, row[PAYLOAD_FIELD], hidden
+            )
         row.update(shown)
         return bool(shown)
 
@@ -213,9 +238,15 @@ class Hiding(Concealer):
             if name is not None and (name in columns or hidden.how_named(name)):
                 self._refuse_hidden([name])
             elif row is not None:
-                self._refuse_hidden(columns_of(part, columns))
-            elif name is not None and (name != "id" or self._touches("_id")):
-                self._refuse_hidden([name])
+                matches = columns_of(part, columns)
+                if all(self._touches(column) for column in matches):
+                    self._hidden_in_key = matches or self._hidden_in_key
+                self._refuse_hidden(matches)
+            else:
+                is_column = name is not None and (name != "id" or self._touches("_id"))
+                self._refuse_hidden([name] if name and is_column else [])
+                # With no row to match it to, it goes by the keys of the table's other records.
+                self._refuse_hidden(self._hidden_in_key)
         if all(part.name in columns for part in parts):
             self._harmless_key = fields
         return None

@@ -91,7 +91,10 @@ class RowTest:
         reads_zeros = defaults is None and all(
             type(value) is not bool and is_zero(value) for value in self._values
         )
-        return reads_zeros or looks_like_filler(row, names, defaults)
+        if reads_zeros or looks_like_filler(row, names, defaults):
+            return True
+        # With no schema, what `where` reads may be its default.
+        return defaults is None and looks_like_filler(row, [*names, *read], {})
 
     def _known_defaults(self, event: Event) -> dict[str, Any] | None:
         if self._defaults is None and event.schema is not None:

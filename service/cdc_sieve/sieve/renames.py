@@ -141,10 +141,7 @@ class Renames:
 
     def _is_free_form(self, event: Event) -> bool:
         """JSON from another program, whose fields may come and go."""
-        table = self._table
-        has_metadata = any(is_added_field(name) for name in self._names)
-        is_known = table.producer.writes_every_column or has_metadata or event.schema is not None
-        return table.is_flat and not is_known
+        return self._table.is_flat and not self._table.has_every_column(self._names, event)
 
 
 def _passes_unseen(route: Route, name: str, gone: list[str]) -> bool:

@@ -11,6 +11,7 @@ from cdc_sieve.events.event import UNNAMED, Event
 from cdc_sieve.events.flat import FlatReader
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import DELETE
+from cdc_sieve.events.outbox import may_be_opaque
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.statements import without_statement_headers
@@ -23,7 +24,6 @@ from cdc_sieve.sieve.halts import halt_at
 from cdc_sieve.sieve.plan import Refused, Ruling
 from cdc_sieve.sieve.renames import ColumnsSeen
 from cdc_sieve.sieve.topic import TopicPlans
-from cdc_sieve.sieve.unread import is_outbox_message
 
 _READERS: Final[dict[Format, Callable[[], Reader]]] = {
     Format.DEBEZIUM: DebeziumReader,
@@ -164,7 +164,7 @@ def _read(plans: TopicPlans, topic: str, record: Record) -> Event:
         return plans.reader.read(record, plans.foresight)
     except HaltingError:
         opaque = plans.reader.read_opaque(record)
-        if not is_outbox_message(topic, plans.format, record, opaque.payload):
+        if not may_be_opaque(topic, plans.format, record, opaque.payload):
             raise
         return opaque
 

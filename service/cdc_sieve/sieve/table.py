@@ -8,6 +8,7 @@ from cdc_sieve.events.columns.encodings import in_stream
 from cdc_sieve.events.columns.types import EXTENDED_JSON, LABELLED, UNTYPED, ColumnType, Kind
 from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.events.event import Event
+from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.picking import Picker, picker_of
 from cdc_sieve.events.producers import UNKNOWN_PRODUCER, Producer
@@ -32,6 +33,7 @@ class Table:
         format: Format,
         name: TableName | None,
         producer: Producer,
+        is_outbox: bool,
     ) -> None:
         self.context = context
         self.topic = topic
@@ -40,6 +42,7 @@ class Table:
         self.label = "" if name is None else str(name)
         self.producer = producer
         self.rules = rules = context.rules.for_table(topic, name)
+        self.is_outbox = is_outbox
         self.keys = context.keys
         self.is_flat = format is Format.FLAT
         self.is_relational = not producer.writes_documents
@@ -70,6 +73,13 @@ class Table:
         """A flattened document that does not name its connector shows by its `_id`."""
         is_unknown = self.is_flat and self.producer is UNKNOWN_PRODUCER
         return not self.is_relational or (is_unknown and "_id" in columns)
+
+    def has_every_column(self, row: Collection[str], event: Event) -> bool:
+        """Kafka Connect writes every field of a struct, whichever connector made it."""
+        if self.is_outbox:
+            return False
+        has_metadata = self.is_flat and any(is_added_field(name) for name in row)
+        return self.producer.writes_every_column or event.schema is not None or has_metadata
 
     def stated_types(self, event: Event) -> dict[str, ColumnType] | None:
         return event.column_types(bool(self.rules.encodings.decimals_as_strings))

@@ -7,6 +7,7 @@ from cdc_sieve.events.event import NO_TABLE, UNNAMED, Origin
 from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.keys import connector_in_headers
 from cdc_sieve.events.limits import TABLES_REMEMBERED
+from cdc_sieve.events.outbox import is_from_outbox
 from cdc_sieve.events.producers import UNKNOWN_PRODUCER, Producer, producer_named
 from cdc_sieve.events.reader import Reader
 from cdc_sieve.events.record import Record
@@ -81,7 +82,11 @@ class TopicPlans:
 
     def _plan(self, name: TableName | None, origin: Origin, record: Record) -> Plan:
         context, producer = self._context, _producer_of(origin, record)
-        table = Table(context, self._topic, self.format, name, producer)
+        has_named_key = bool(context.keys.fields(record.key))
+        is_outbox = origin.table is None and is_from_outbox(
+            self._topic, self.format, record, has_named_key
+        )
+        table = Table(context, self._topic, self.format, name, producer, is_outbox)
         if name is None:
             return Plan(table, [])
         lookalikes = context.lookalikes

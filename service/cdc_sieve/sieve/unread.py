@@ -6,24 +6,11 @@ from cdc_sieve.events.decoding import members
 from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.events.event import Event, Exceptional
 from cdc_sieve.events.foreign import foreign_envelope, unread_envelope
-from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import CREATE, DELETE, READ, UPDATE, Op
-from cdc_sieve.events.record import Record, header_value
 from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.styling import asks_for_styling
 
-_OUTBOX_PREFIX: Final = "outbox.event."
 _ROW_OPS: Final = frozenset({CREATE, UPDATE, DELETE, READ})
-
-
-def is_outbox_message(topic: str, format: Format, record: Record, payload: bytes) -> bool:
-    """By what Debezium's outbox router does unless it is told otherwise."""
-    if topic.startswith(_OUTBOX_PREFIX):
-        return True
-    if format is not Format.FLAT or payload.lstrip().startswith(b"{"):
-        return False
-    is_text = len(payload) > 1 and payload.startswith(b'"') and payload.endswith(b'"')
-    return is_text or header_value(record.headers, b"id") is not None
 
 
 def is_skipped(route: Route, event: Event) -> bool:

@@ -18,11 +18,17 @@ def needs_reading(table: Table) -> bool:
     )
 
 
+def is_made_of_cells(table: Table, event: Event) -> bool:
+    return table.has_cells and (
+        not table.producer.cells_depend_on_plugin or b'"set"' in event.payload
+    )
+
+
 def may_be_partial(table: Table, event: Event) -> bool:
     """Whether a bare null in this event's rows may be a value that was not sent."""
     producer = table.producer
     if not producer.nulls_unchanged_columns:
-        return table.has_cells and event.op is not READ
+        return is_made_of_cells(table, event) and event.op is not READ
     mode = event.source_field("value_capture_type") if event.op is UPDATE else None
     return event.op is UPDATE and mode not in producer.whole_row_modes
 

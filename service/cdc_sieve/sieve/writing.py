@@ -12,7 +12,7 @@ from cdc_sieve.rules.model import Route
 from cdc_sieve.sieve.hiding import Hiding
 from cdc_sieve.sieve.styling import Styling
 from cdc_sieve.sieve.table import PerLayout, Table
-from cdc_sieve.sieve.unsent import unsent_columns
+from cdc_sieve.sieve.unsent import is_made_of_cells, unsent_columns
 
 _NONE_NULLED: Final[frozenset[str]] = frozenset()
 
@@ -126,7 +126,7 @@ class Writer:
         table, new = self._table, change.new
         if event.exceptional is Exceptional.RANGE_DELETE:
             what = "a range delete"
-        elif table.has_cells:
+        elif is_made_of_cells(table, event):
             what = "a row that is made of cells, and may be partial"
         elif new is not None and unsent_columns(table, event, change, new.fields()):
             what = "a partial row"
