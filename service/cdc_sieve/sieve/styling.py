@@ -51,7 +51,7 @@ class Styling:
             typed_scalars=converts and table.format is Format.CANAL,
         )
         self._table = table
-        self._error: FieldError | None = None
+        self._errors: list[FieldError] = []
         asks_for_types = self._style not in (Style(), Style(ignore_null_fields=True))
         has_work = asks_for_types or route.ignore_null_fields
         stated = table.stated_types(event) if has_work else None
@@ -70,14 +70,11 @@ class Styling:
             (name, rewrite)
             for name, column in self._types.items()
             if (hiding is None or hiding.how(name) is None)
-            and (rewrite := rewriter(column, self._style, self._note)) is not None
+            and (rewrite := rewriter(column, self._style, self._errors.append)) is not None
         ]
-        self._rewrite_untyped = rewriter(table.untyped, self._style, self._note)
+        self._rewrite_untyped = rewriter(table.untyped, self._style, self._errors.append)
         self._drops_nulls = route.ignore_null_fields
         self.edits_rows = bool(self._columns or self._rewrite_untyped or self._drops_nulls)
-
-    def _note(self, error: FieldError) -> None:
-        self._error = error
 
     def restyle(self, rows: list[dict[str, Any]], failures: list[tuple[str, FieldError]]) -> bool:
         """Returns whether any row changed. Columns that held a bad value join `failures`."""
@@ -99,12 +96,13 @@ class Styling:
                 if previous is None or text != previous:
                     refuse_too_many_values(name, text)
                     previous, result = text, rewrite(text)
-                    if self._error is not None:
+                    if self._errors:
                         if self._table.rules.placeholders.text_in(text) is None:
-                            failures.append((name, self._error))
+                            failures.append((name, self._errors[-1]))
                         else:
                             result = text
-                        previous = self._error = None
+                        previous = None
+                        self._errors.clear()
                     changed = changed or text != (NULL if result is None else result)
                 row[name] = result
         if self._drops_nulls:
