@@ -77,6 +77,8 @@ class Producer:
     old_rows_setting: str = "have the database log whole old rows"
     new_rows_setting: str = "have the producer send whole rows"
     """What makes it send a value in place of a placeholder, a bare null or nothing."""
+    on_partitions: str = ""
+    """What else a rule for a partitioned table needs."""
 
 
 _RESELECT: Final = "add Debezium's `ReselectColumnsPostProcessor` to the connector"
@@ -131,6 +133,9 @@ _DECLARED: Final = (
         topic_lacks_db=True,
         old_rows_setting=_FULL_IDENTITY,
         new_rows_setting=_FULL_IDENTITY,
+        on_partitions="a snapshot sends these rows under the parent's name too, where one could "
+        "overtake its own delete, so have the parent's entry skip `r`; or, where the connector has "
+        "`publish.via.partition.root=true`, put the partitions in its `table.exclude.list` instead",
     ),
     _MYSQL,
     replace(_MYSQL, name="mariadb"),

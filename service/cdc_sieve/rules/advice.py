@@ -29,9 +29,9 @@ def list_line(option: str, columns: Iterable[str]) -> str:
     return f"`{option}: [{', '.join(map(_column, sorted(columns)))}]`"
 
 
-def hiding_lines(hidden: HiddenColumns, added: Mapping[str, str], less: str = "") -> str:
-    """The mask and exclude list in force, where `added` changes them, without the name `less`."""
-    named = {name: how for name, how in {**hidden.named, **added}.items() if name != less}
+def hiding_lines(hidden: HiddenColumns, added: Mapping[str, str]) -> str:
+    """The mask and exclude list in force, where `added` changes them."""
+    named = {**hidden.named, **added}
     masks = ", ".join(f"{_column(name)}: {how}" for name, how in named.items() if how != "remove")
     removed = [name for name, how in named.items() if how == "remove"]
     excluding = list_line(options.EXCLUDED.name, removed)

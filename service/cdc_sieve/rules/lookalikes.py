@@ -161,11 +161,10 @@ def _unqualified(
         yield Suspect(entry, Likeness.UNQUALIFIED, if_unused=is_likely_another)
 
 
-def lookalike_error(table: TableName, suspect: Suspect) -> RulesMismatchError:
+def lookalike_error(table: TableName, producer: Producer, suspect: Suspect) -> RulesMismatchError:
     entry, likeness = suspect.entry, suspect.likeness
-    for_new_events = {
-        Likeness.PARTITION: "; PostgreSQL's connector sends new rows under the parent's name "
-        "with `publish.via.partition.root=true`",
+    remarks = {
+        Likeness.PARTITION: f"; {producer.on_partitions}" if producer.on_partitions else "",
         Likeness.UNQUALIFIED: _HOW_TO_NAME,
         Likeness.UNNAMED: _HOW_TO_NAME,
     }
@@ -174,7 +173,7 @@ def lookalike_error(table: TableName, suspect: Suspect) -> RulesMismatchError:
         "so its rows would pass without that entry's rules",
         f"add under `tables` {entry_line(f'/{_pattern(table, suspect)}/', entry.body)}, or, if "
         "it is another table, an entry of its own with the rules that it needs "
-        f"({entry_line(str(table), None)} forwards it whole){for_new_events.get(likeness, '')}",
+        f"({entry_line(str(table), None)} forwards it whole){remarks.get(likeness, '')}",
     )
 
 

@@ -75,8 +75,10 @@ class AbsentColumns:
         cause = f"{self._option} names the column `{name}`, which the row lacks{hint}"
         optional = options.OPTIONAL_COLUMNS.name
         if guess and self._hidden is not None and name in self._hidden.named:
-            hiding = hiding_lines(self._hidden, {guess.casefold(): self._hidden.named[name]}, name)
-            fix = f"hide that column, with {hiding}; only if it is another, use `{optional}`"
+            hiding = hiding_lines(self._hidden, {guess.casefold(): self._hidden.named[name]})
+            # Partitions that lag may have rows with either name.
+            both = list_line(optional, self._optional | {name, guess.casefold()})
+            fix = f"correct the name if it is misspelt, or else hide both, with {hiding} and {both}"
         elif guess and self._minds_case:
             fix = f"write `{guess}` in `where`; only if that is another column, use `{optional}`"
         else:

@@ -27,7 +27,7 @@ class LookalikeCheck:
                 if suspect.columns <= columns and not (
                     suspect.if_unused and lookalikes.is_used(suspect.entry, name)
                 ):
-                    raise lookalike_error(name, suspect)
+                    raise lookalike_error(name, self._table.producer, suspect)
             self._cleared = names
         return not self._needs_rows
 
