@@ -91,9 +91,9 @@ def test_a_slow_function_does_not_cost_the_replica_its_place(
     kafka, prefix, tmp_path, start_service
 ):
     (tmp_path / "slow.py").write_text(
-        "import time\ndef is_kept(id):\n    time.sleep(0.001)\n    return True\n"
+        "import time\ndef is_kept(id):\n    time.sleep(0.02)\n    return True\n"
     )
-    topic, count = f"{prefix}.public.orders", 15_000
+    topic, count = f"{prefix}.public.orders", 256
     kafka.create_topic(topic)
     kafka.produce(topic, [(None, b'{"after":{"id":%d},"op":"c"}' % id) for id in range(count)])
     rules = {
@@ -106,4 +106,22 @@ def test_a_slow_function_does_not_cost_the_replica_its_place(
 
     service.wait_until_caught_up(kafka, topic)
     assert len(service.logged(event="partitions_assigned")) == 1
-    assert kafka.end_offsets(f"filtered.{topic}") == {(f"filtered.{topic}", 0): count}
+    assert [json.loads(one.value)["after"]["id"] for one in kafka.read(f"filtered.{topic}")] == [
+        *range(count)
+    ]
+
+
+def test_nor_do_rows_on_which_a_pattern_is_quadratic(kafka, prefix, start_service):
+    topic, dead = f"{prefix}.public.orders", f"{prefix}-dead"
+    notes = ["a", "a" * 200_000, "ab"]
+    events = [json.dumps({"after": {"note": note}, "op": "c"}).encode() for note in notes]
+    kafka.create_topic(topic)
+    kafka.produce(topic, [(None, event) for event in events])
+    options = {"where": "REGEXP_COUNT(note, 'a.*b|a') > 0", "dead-letter-topic": dead}
+    rules = json.dumps({"topics": [topic], "defaults": options})
+    service = start_service(kafka, rules, {"SIEVE_SESSION_TIMEOUT_MS": 10_000})
+
+    service.wait_until_caught_up(kafka, topic)
+    assert len(service.logged(event="partitions_assigned")) == 1
+    assert [one.value for one in kafka.read(dead)] == [events[1]]
+    assert [one.value for one in kafka.read(f"filtered.{topic}")] == events[::2]

@@ -155,3 +155,13 @@ def test_a_large_batch_comes_out_whole_and_so_does_the_next():
     for size in (5_000_001, 10, 4 << 20):
         body = random.Random(size).randbytes(size)
         assert decompress(CODECS["zstd"], memoryview(zstd_encode(body))) == body
+
+
+def test_records_that_are_put_back_come_again_and_before_any_damage():
+    data = build(0, rows(3)) + build(3, rows(1))[:-1] + b"?"
+    unpacker = Unpacker(data, 0, len(data), 0, [])
+    unpacker.put_back(unpacker.take()[1:])
+    assert (unpacker.next_offset, unpacker.damage, unpacker.has_more()) == (1, None, True)
+    assert offsets([unpacker.take()]) == [1, 2]
+    assert (unpacker.next_offset, unpacker.has_more()) == (3, False)
+    assert "CRC" in unpacker.damage

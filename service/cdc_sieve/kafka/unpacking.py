@@ -61,8 +61,9 @@ class Unpacker:
 
     __slots__ = (
         "_aborted", "_aborting", "_base_offset", "_base_timestamp_ms", "_batch", "_batch_codec",
-        "_body", "_body_end", "_cursor", "_data", "_end", "_next_batch", "_shares_timestamp",
-        "_view", "codec", "damage", "leader_epoch", "next_offset", "slice_bytes",
+        "_body", "_body_end", "_cursor", "_data", "_end", "_next_batch", "_rest",
+        "_shares_timestamp", "_view", "codec", "damage", "leader_epoch", "next_offset",
+        "slice_bytes",
     )  # fmt: skip
 
     def __init__(
@@ -81,6 +82,7 @@ class Unpacker:
         self.slice_bytes = self.codec = self._batch_codec = 0
         self.leader_epoch = -1
         self.damage: str | None = None
+        self._rest: tuple[list[Record], int, str | None] | None = None
 
     def final_position(self) -> tuple[int, int]:
         """The offset and leader epoch that reading will end at, so the next fetch need not wait."""
@@ -96,12 +98,17 @@ class Unpacker:
     def has_more(self) -> bool:
         return self.damage is None and (
             self._cursor < self._body_end
+            or self._rest is not None
             or _batch_end(self._data, self._next_batch, self._end) >= 0
         )
 
     def take(self) -> list[Record]:
         """The next slice. It may be empty, and still move `next_offset`."""
         records: list[Record] = []
+        if self._rest is not None:
+            records, self.next_offset, self.damage = self._rest
+            self._rest, self.slice_bytes = None, 0
+            return records
         self.slice_bytes = self.codec = 0
         while self.slice_bytes < SLICE_BYTES and len(records) < SLICE_RECORDS and self.has_more():
             whole = len(records)
@@ -117,6 +124,11 @@ class Unpacker:
                 self.damage = "holds a record that is cut short"
                 del records[whole:]
         return records
+
+    def put_back(self, records: list[Record]) -> None:
+        """The end of the latest slice becomes the next one. Its bytes are not counted again."""
+        self._rest = records, self.next_offset, self.damage
+        self.next_offset, self.damage = records[0].offset, None
 
     def _open_batch(self) -> None:
         data = self._data

@@ -39,6 +39,7 @@ class Rules:
             setting.value for option in options.HIDING for setting in written.settings(option)
         )
         self.hides_or_filters = self.hides_columns or any(written.settings(options.WHERE))
+        self.may_be_slow = any(where.value.may_be_slow for where in written.settings(options.WHERE))
         self._stacks: dict[_Entries, list[Stack]] = {}
         self._resolved: dict[_Entries, TableRules] = {}
         self._topics = TopicIndex([entry.pattern for entry in written.topics])

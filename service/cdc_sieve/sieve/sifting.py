@@ -17,7 +17,7 @@ from cdc_sieve.events.record import Record
 from cdc_sieve.events.statements import without_statement_headers
 from cdc_sieve.rules.lookalikes import Lookalikes
 from cdc_sieve.rules.ruleset import Rules
-from cdc_sieve.sieve.carry import NO_COLUMNS, Carry, is_tombstone_of
+from cdc_sieve.sieve.carry import NO_COLUMNS, Carry, is_tombstone_of, may_be_tombstone
 from cdc_sieve.sieve.context import Context
 from cdc_sieve.sieve.decisions import Decision, Halt, Notice, Write
 from cdc_sieve.sieve.halts import halt_at
@@ -37,7 +37,10 @@ _TOO_MANY_TABLES: Final = (
 
 
 class Sifted(NamedTuple):
-    """`decisions` are in the records' order, and stop short of the record that `halt` names."""
+    """`decisions` are in the records' order, and stop short of the record that `halt` names.
+
+    With no halt they stop short only if the time that was given has run out.
+    """
 
     decisions: list[Decision]
     halt: Halt | None
@@ -86,12 +89,15 @@ class Sieve:
         records: list[Record],
         carry: Carry | None = None,
         refused: Refused | None = None,
+        is_time_up: Callable[[], bool] | None = None,
     ) -> Sifted:
         """Decide `records`, which follow those that gave `carry`, under whatever rules.
 
         `refused` gives the cause for each (input offset, output topic) whose write the output
         could not take. That route then fails, as for any other fault of the record.
+        `is_time_up` is asked between records, if the rules call functions.
         """
+        is_time_up = is_time_up if self.rules.may_be_slow else None
         plans = self._plans_of(topic)
         plans.meet_table(records)
         self._context.budget.make_room()
@@ -108,6 +114,8 @@ class Sieve:
         halt: Halt | None = None
         last = len(records) - 1
         for index, original in enumerate(records):
+            if is_time_up is not None and index and is_time_up() and not may_be_tombstone(original):
+                break
             try:
                 record = without_statement_headers(original) if blanks_headers else original
                 if delete is not None and is_tombstone_of(record, key):
@@ -147,9 +155,9 @@ class Sieve:
         columns = seen.known()
         if columns is not known and known.note_has_every_table and not columns.note_has_every_table:
             notices.append(Notice("too_many_tables", "", records[0].offset, _TOO_MANY_TABLES))
-        if delete is not None:
-            return Sifted(decisions, halt, notices, Carry(columns, key, delete))
-        return Sifted(decisions, halt, notices, Carry(columns) if columns.layouts else None)
+        carry = Carry(columns) if columns.layouts else None
+        carry = carry if delete is None else Carry(columns, key, delete)
+        return Sifted(decisions, halt, notices, carry)
 
     def _plans_of(self, topic: str) -> TopicPlans:
         plans = self._topics.get(topic)

@@ -81,6 +81,10 @@ def _count_operations(node: Node) -> int:
     return count
 
 
+def calls_functions(node: Node) -> bool:
+    return _is_function(node) or any(map(calls_functions, node.parts))
+
+
 def _is_function(node: Node) -> bool:
     if node.kind == "is_test":
         return node.keywords[-1].startswith("JSON")

@@ -1,18 +1,22 @@
 """The way into the `where` language: parse a predicate once, and bind it to each table's types."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Final
 
 from cdc_sieve.events.columns.reading import reader
 from cdc_sieve.events.columns.types import UNTYPED, ColumnType
 from cdc_sieve.events.columns.values import Json
 from cdc_sieve.events.errors import RulesMismatchError
+from cdc_sieve.events.remembering import remember
 from cdc_sieve.sql.errors import SqlError
 from cdc_sieve.sql.syntax import Node, excerpt
-lazy from cdc_sieve.sql import compiler, expressions
+lazy from cdc_sieve.sql import compiler, expressions, metering
 lazy from cdc_sieve.sql.parsing import parse
 
 Functions = Mapping[str, Callable[..., object]]
 RowTest = Callable[[Sequence[Json]], bool | None]
+
+_BINDINGS_KEPT: Final = 256
 
 
 class Predicate:
@@ -20,6 +24,7 @@ class Predicate:
 
     def __init__(self, tree: Node, functions: Functions) -> None:
         self.text = tree.source
+        self.may_be_slow = metering.calls_functions(tree)
         self._tree = tree
         self._functions = functions
         self._positions: dict[str, int] = {}
@@ -34,7 +39,7 @@ class Predicate:
         key = tuple(types[name] for name in self.columns)
         if key not in self._bound:
             try:
-                self._bound[key] = self._compile(types.__getitem__)
+                remember(self._bound, key, self._compile(types.__getitem__), _BINDINGS_KEPT)
             except SqlError as error:
                 culprit = excerpt(self.text[error.start : error.end])
                 raise RulesMismatchError(f"{culprit}: {error.message}") from None

@@ -32,7 +32,7 @@ RETRY_SECONDS: Final = 5
 _BACKOFF_SECONDS: Final = 0.5
 _YIELD_BYTES: Final = 256 * 1024
 _TURN_SECONDS: Final = 0.05
-_PAUSE_SECONDS: Final = 0.005
+_PAUSE_SHARE: Final = 0.05
 _DAMAGE_FIX: Final = (
     "stop the service and move the group's offset past this batch with kafka-consumer-groups"
 )
@@ -83,7 +83,8 @@ class Sifter:
         """Slow rules must not hold up the group's heartbeats, or the replica would be evicted."""
         if self._busy_bytes > _YIELD_BYTES or self._busy_seconds > _TURN_SECONDS:
             # The broker can work while we go on. A heartbeat takes several turns of the loop.
-            pause = _PAUSE_SECONDS if self._busy_seconds > 2 * _TURN_SECONDS else 0.0
+            is_late = self._busy_seconds > 2 * _TURN_SECONDS
+            pause = self._busy_seconds * _PAUSE_SHARE if is_late else 0.0
             self._busy_bytes, self._busy_seconds = 0, 0.0
             await asyncio.sleep(pause)
 
@@ -104,12 +105,13 @@ class Sifter:
 
     def _sift_slice(self, delivery: Delivery, unpacker: Unpacker) -> None:
         """Adds the next slice to the delivery, or pauses the lane where it is."""
-        lane, records, halt = delivery.lane, unpacker.take(), None
+        lane, halt = delivery.lane, None
+        records = taken = unpacker.take()
         if records and self._must_ask_first(lane, records):
             return
         if lane.stop_at is not None and lane.stop_at.offset < unpacker.next_offset:
             halt = lane.stop_at
-            del records[bisect_left(records, halt.offset, key=attrgetter("offset")) :]
+            records = taken[: bisect_left(taken, halt.offset, key=attrgetter("offset"))]
         elif unpacker.damage is not None:
             halt = Halt(unpacker.next_offset, f"the record batch {unpacker.damage}", _DAMAGE_FIX)
         codec = unpacker.codec if self._codec is None else self._codec
@@ -117,6 +119,9 @@ class Sifter:
         if decided is None:
             return
         sifted, sorting = decided
+        if sifted.halt is None and len(sifted.decisions) < len(records):
+            unpacker.put_back(taken[len(sifted.decisions) :])
+            halt = None
         delivery.load.add(records, sifted.decisions, sorting, codec)
         delivery.halt = halt = sifted.halt or halt
         lane.cursor = delivery.end = Place(
@@ -155,7 +160,9 @@ class Sifter:
         """None if an output has to be looked up or claimed first."""
         outputs, carry = self._outputs, lane.cursor.carry
         while True:
-            sifted = self.sieve.sift(lane.topic, lane.partition, records, carry, lane.refused)
+            sifted = self.sieve.sift(
+                lane.topic, lane.partition, records, carry, lane.refused, _timer(_TURN_SECONDS)
+            )
             for event, table, offset, text in sifted.notices:
                 at = {"topic": lane.topic, "partition": lane.partition, "offset": offset}
                 self._client.warn(event, table, table=table, **at, cause=text)
@@ -246,3 +253,8 @@ class Sifter:
                 carry = self.sieve.sift(lane.topic, lane.partition, [previous], carry).carry
             lane.cursor = Place(at.offset, at.leader_epoch, carry, True)
             lane.resume(epoch)
+
+
+def _timer(seconds: float) -> Callable[[], bool]:
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() > deadline
