@@ -9,12 +9,16 @@ from tests.servers.ports import HOST, free_port
 from tests.servers.processes import Process
 
 DEBEZIUM_VERSION = "3.7.1.Final"
-POSTGRES_SOURCE = f"io.debezium:debezium-connector-postgres:{DEBEZIUM_VERSION}"
-JDBC_SINK = "io.debezium:debezium-connector-jdbc:3.6.0.Final"
+POSTGRES_SOURCE = [f"io.debezium:debezium-connector-postgres:{DEBEZIUM_VERSION}"]
+# The latest that CI can fetch, with a later patch of its Hibernate for the same reason.
+JDBC_SINK = [
+    "io.debezium:debezium-connector-jdbc:3.6.0.Final",
+    *(f"org.hibernate.orm:hibernate-{part}:7.2.19.Final" for part in ("core", "agroal")),
+]
 # The Connect in Debezium's image of that version. Debezium 3.6 does not start on Connect 4.4.
 _CONNECT_VERSION = "4.3.1"
 
-_IN_THE_WORKER = ("org.apache.kafka", "org.slf4j", "jakarta.ws.rs")
+_IN_THE_WORKER = ("org.apache.kafka", "org.slf4j", "jakarta.ws.rs", "com.fasterxml.jackson")
 _JSON_CONVERTER = "org.apache.kafka.connect.json.JsonConverter"
 
 
@@ -25,8 +29,8 @@ class Connect(Process):
         runtime = jars(f"org.apache.kafka:connect-runtime:{_CONNECT_VERSION}", SLF4J_SIMPLE)
         plugins = Path(directory) / "plugins"
         plugins.mkdir(parents=True)
-        for connector in connectors:
-            folder = jars(connector, without_groups=_IN_THE_WORKER)
+        for artifacts in connectors:
+            folder = jars(*artifacts, without_groups=_IN_THE_WORKER)
             (plugins / folder.name).symlink_to(folder)
         self.url = f"http://{HOST}:{free_port()}"
         worker = {
