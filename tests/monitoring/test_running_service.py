@@ -41,7 +41,8 @@ def service(kafka, tmp_path_factory):
     topics = kafka.load_capture("postgres-plain", "watched")
     row = events_of("users")[0]
     renamed = row.value.replace(b'"table":"users"', f'"table":"{MARKUP}"'.encode())
-    kafka.produce("watched.public.users", [(b"1", b"{broken"), (row.key, renamed)])
+    kafka.produce("watched.public.users", [(b"1", b"{broken")])
+    kafka.produce("watched.public.all_types", [(row.key, renamed)])
     kafka.produce("watched.public.products", [(b"1", b"{ann@example.com")])
     with Service(kafka.bootstrap, tmp_path_factory.mktemp("service"), RULES) as service:
         service.wait_until_ready()

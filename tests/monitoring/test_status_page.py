@@ -102,6 +102,29 @@ def test_the_chart_has_what_came_before_the_page_opened_overall_and_for_a_table(
     expect(page.locator("#charted")).to_have_text("all tables")
 
 
+def test_a_lag_that_is_unknown_is_not_shown_as_zero(page):
+    def forget_lag(route):
+        status = route.fetch().json()
+        status["topics"][0]["lag"] = None
+        route.fulfill(json=status)
+
+    expect(page.locator("#lag")).to_have_text("0")
+    page.route("**/status.json*", forget_lag)
+    expect(page.locator("#lag")).to_have_text("unknown")
+    expect(page.locator("#topics td").last).to_have_text("unknown")
+    page.unroute_all(behavior="wait")
+
+
+def test_yaml_in_a_fix_keeps_its_own_backticks(page, service):
+    line = "column.exclude.list: ['`address`.`street`']"
+    cases = [{"key": "", "cause": "the `address` changed", "fix": f"write `{line}`"}]
+    problem = {"kind": "partition_halted", "severity": "critical", "title": "Halt", "cases": cases}
+    status = service.get("/status.json").json() | {"problems": [problem]}
+    page.route("**/status.json*", lambda route: route.fulfill(json=status))
+    expect(page.locator("#problems")).to_contain_text(line)
+    expect(page.locator("#problems code")).to_have_text(["address"])
+
+
 @pytest.mark.parametrize("width", [320, 390, 768, 900])
 def test_every_figure_is_on_a_narrow_screen(open_page, service, width):
     page = open_page(service, viewport={"width": width, "height": 700})

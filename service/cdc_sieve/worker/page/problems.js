@@ -4,8 +4,14 @@ import { element, labelled, number } from "./elements.js";
 
 const CASES_IN_VIEW = 3;
 
-const withCode = (text) =>
-  text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
+const CODE = /(?<=^|[\s(])`([^`]+)`(?=$|[\s.,;:)])/;
+
+// A nested field's path has backticks of its own, which a line of YAML must keep to be copied.
+function withCode(text) {
+  const parts = text.split(CODE);
+  if (parts.some((part) => part.includes("`"))) return [text];
+  return parts.map((part, index) => (index % 2 ? element("code", "", part) : part));
+}
 
 function explanation({ keys, cause, fix }, kind) {
   const names = (some) => some.map((key) => element("div", "name", key));
