@@ -38,7 +38,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: Retention removed unread records from partition {{ $labels.partition }} of {{ $labels.topic }}
+          summary: Records were lost from partition {{ $labels.partition }} of {{ $labels.topic }}
 
       - alert: SieveGroupShared
         expr: sieve_group_shared == 1
@@ -96,6 +96,13 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} went on after {{ $labels.kind }}"
+
+      - alert: SieveDataAtRisk
+        expr: sieve_problems{kind=~"output_compacted|replication_refused|field_nulled|too_many_tables"} > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} reports {{ $labels.kind }}"
 
       - alert: SieveDeadLetters
         expr: |

@@ -61,13 +61,13 @@ tests:
         eval_time: 1m
         exp_alerts:
           - exp_labels: {severity: critical, topic: t, partition: "0"}
-            exp_annotations: {summary: Retention removed unread records from partition 0 of t}
+            exp_annotations: {summary: Records were lost from partition 0 of t}
       - {alertname: SieveOffsetsLost, eval_time: 90m}
       - alertname: SieveOffsetsLost
         eval_time: 101m
         exp_alerts:
           - exp_labels: {severity: critical, topic: t, partition: "1"}
-            exp_annotations: {summary: Retention removed unread records from partition 1 of t}
+            exp_annotations: {summary: Records were lost from partition 1 of t}
 
   - name: dead letters and skips before the first scrape, and later
     interval: 1m
@@ -199,6 +199,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, kind: write_fenced}
             exp_annotations: {summary: a went on after write_fenced}
+
+  - name: a compacted output, at once
+    interval: 1m
+    input_series:
+      - {series: 'sieve_problems{kind="output_compacted", severity="warning", instance="a"}', values: 0 0 1x5}
+    alert_rule_test:
+      - {alertname: SieveDataAtRisk, eval_time: 1m}
+      - alertname: SieveDataAtRisk
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, kind: output_compacted}
+            exp_annotations: {summary: a reports output_compacted}
 
   - name: an entry is unused only if no replica has a use for it
     interval: 1m

@@ -137,9 +137,8 @@ def test_ordinary_patterns_work_on_a_large_text():
     assert evaluate(f"s LIKE '%lorem%example%' AND NOT REGEXP(s, '{words}')", row)
 
 
-def test_a_length_test_keeps_the_rows_that_are_too_long():
-    where = "CHAR_LENGTH(note) > 100000 OR REGEXP_COUNT(note, 'a.*b|a') > 0"
-    assert evaluate(where, {"note": "a" * 2 * MB})
+def test_a_bounded_part_of_the_text_stays_within_the_limits():
+    assert evaluate("REGEXP_COUNT(LEFT(note, 10000), 'a.*b|a') = 10000", {"note": "a" * 2 * MB})
 
 
 @pytest.mark.parametrize("where", ["REGEXP('a', s)", "TO_DATE('a', s)", "JSON_EXISTS('1', s)"])

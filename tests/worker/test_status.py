@@ -134,6 +134,25 @@ def test_a_warning_that_is_given_only_once_is_listed_for_fifteen_minutes(running
     assert problems(running) == []
 
 
+def test_an_outage_is_listed_once_and_ends_at_once(running):
+    running.problems.warned("waiting_for_broker", {"cause": "down"})
+    running.waiting_for_broker = "down"
+    assert problems(running) == [("waiting_for_broker", "")]
+    running.waiting_for_broker = None
+    assert problems(running) == []
+
+
+def test_a_warning_that_is_given_once_stays_listed(running, clock):
+    for event in "output_compacted", "no_old_row":
+        running.problems.warned(event, {"topic": "b"})
+    clock.now += 899
+    assert problems(running) == [("output_compacted", "b"), ("no_old_row", "b")]
+    clock.now += 1
+    assert problems(running) == [("no_old_row", "b")]
+    running.reloaded(running.rules)
+    assert problems(running) == []
+
+
 def test_an_input_is_missing_until_it_comes_or_the_rules_drop_it(running):
     running.follow_topics(["other"])
     assert problems(running) == [("input_missing", "a"), ("input_missing", "shop.*")]

@@ -18,18 +18,24 @@ class Severity(StrEnum):
 
 _CRITICAL, _WARNING = Severity
 
+REBUILD: Final = (
+    "rebuild the table's sinks from a new snapshot; one that is loaded over the old rows leaves "
+    "those whose deletes were missed"
+)
+_OWN_GROUP: Final = "its own `SIEVE_GROUP_ID`, with `SIEVE_START_FROM=earliest`"
+
 
 class Kind(Enum):
     """Worst first. In lower case, a name is the metric's label and, if it is logged, the event."""
 
-    OFFSETS_LOST = _CRITICAL, "Offsets were lost", ""
+    OFFSETS_LOST = _CRITICAL, "Offsets were lost", REBUILD
     STUCK = _CRITICAL, "The agent is stuck", "restart this replica"
     BROKER_UNUSABLE = _CRITICAL, "A broker cannot be worked with", "see the broker's log"
     WAITING_FOR_BROKER = _CRITICAL, "Waiting for Kafka", "the service resumes once Kafka lets it"
     GROUP_SHARED = (
         _CRITICAL,
         "The group is shared with other outputs",
-        "give each deployment its own `SIEVE_GROUP_ID`; in a rollout that changes `to`, "
+        f"if this is another deployment, give it {_OWN_GROUP}; in a rollout that changes `to`, "
         "this ends with the last old replica",
     )
     PARTITION_HALTED = _CRITICAL, "A partition has halted", ""
@@ -38,7 +44,11 @@ class Kind(Enum):
     OFFSETS_UNREADABLE = _CRITICAL, "Offsets cannot be read", "see the broker's log"
     COMMIT_FAILED = _CRITICAL, "Offsets cannot be committed", "grant Read on the group and topic"
     INPUT_MISSING = _WARNING, "An input topic is missing", "correct `topics`, or grant Read on it"
-    TABLE_ENTRY_UNUSED = _WARNING, "A table entry matches nothing", "check its spelling"
+    TABLE_ENTRY_UNUSED = (
+        _WARNING,
+        "A table entry matches nothing",
+        "check its spelling; a table that it was meant for is passing without its rules",
+    )
     RULES_RELOAD_FAILED = (
         _WARNING,
         "New rules were refused",
@@ -47,18 +57,27 @@ class Kind(Enum):
     GROUP_OUTPUTS_CHANGED = (
         _WARNING,
         "The group went on with other outputs",
-        "if that was another deployment, give each its own `SIEVE_GROUP_ID` and take a snapshot",
+        f"if that was another deployment, give each {_OWN_GROUP}",
     )
     OFFSETS_SKIPPED = (
         _WARNING,
         "Offsets were skipped over",
-        "if sinks need those changes, take a snapshot of the table",
+        f"if sinks need those changes, {REBUILD}",
     )
     RECORDS_FAILED = (
         _WARNING,
         "Bad records were left out",
         "read the cause in the dead letters' headers, or at `record_skipped` in the log",
     )
+    OUTPUT_COMPACTED = _WARNING, "An output is compacted", ""
+    FIELD_NULLED = (
+        _WARNING,
+        "Unreadable fields were written as null",
+        "correct the column's type, then snapshot the table again",
+    )
+    NO_OLD_ROW = _WARNING, "An option has no effect without old rows", ""
+    TOO_MANY_TABLES = _WARNING, "A renamed column could go unnoticed", ""
+    REPLICATION_REFUSED = _WARNING, "An output has less replication than its input", ""
     LAG_GROWING = _WARNING, "The lag is growing", "if a replica uses a whole core, add replicas"
     AGENT_CRASHED = _WARNING, "The agent crashed", "see `agent_crashed` in the log"
     BROKER_UNREACHABLE = _WARNING, "A broker cannot be reached", "check it, and its address"
@@ -86,9 +105,21 @@ class Kind(Enum):
         return self.name.lower()
 
 
-# These are warned of only once, so they stay listed for long enough to be seen.
-_NOT_REPEATED: Final = (Kind.REQUEST_TOO_LARGE, Kind.WRITE_FENCED, Kind.FORMER_OUTPUT_NOT_READ)
-_NOT_REPEATED_SECONDS: Final = 900
+# These are warned of once, and are mended in the rules.
+LAST_AS_LONG_AS_RULES: Final = (Kind.NO_OLD_ROW, Kind.TOO_MANY_TABLES, Kind.TABLE_ENTRY_UNUSED)
+# These are not warned of again, so they stay listed for long enough to be seen.
+_NOT_REPEATED: Final = (
+    Kind.OUTPUT_COMPACTED,
+    Kind.FIELD_NULLED,
+    Kind.REPLICATION_REFUSED,
+    Kind.REQUEST_TOO_LARGE,
+    Kind.WRITE_FENCED,
+    Kind.FORMER_OUTPUT_NOT_READ,
+)
+_LISTED_SECONDS: Final[dict[Kind, float]] = {
+    **dict.fromkeys(LAST_AS_LONG_AS_RULES, math.inf),
+    **dict.fromkeys(_NOT_REPEATED, 900),
+}
 
 
 class Problem(NamedTuple):
@@ -125,17 +156,15 @@ class Problems:
     def warned(self, event: str, fields: Mapping[str, object]) -> None:
         """A logged warning that is named after a kind is a problem, until it is not repeated."""
         kind = Kind.__members__.get(event.upper())
-        # `Status.follow_topics` knows at once when a missing input has come.
-        if kind is None or kind is Kind.INPUT_MISSING:
+        # `Status` knows at once when these two begin and end.
+        if kind is None or kind in (Kind.INPUT_MISSING, Kind.WAITING_FOR_BROKER):
             return
         subjects = (fields[name] for name in ("topic", "broker", "group") if name in fields)
         key = place(str(next(subjects, "")), fields.get("partition"))
         cause, fix = str(fields.get("cause", "")), str(fields.get("fix", ""))
         pause = fields.get("seconds")
         seconds = WARNING_LAPSES_SECONDS + (pause if isinstance(pause, int | float) else 0)
-        self.report(
-            kind, key, cause, fix, _NOT_REPEATED_SECONDS if kind in _NOT_REPEATED else seconds
-        )
+        self.report(kind, key, cause, fix, _LISTED_SECONDS.get(kind, seconds))
 
     def drop_lapsed(self) -> None:
         now = self._clock()

@@ -281,7 +281,8 @@ class Relay:
             return
         self._check_entries_by, kind = None, Kind.TABLE_ENTRY_UNUSED
         used = self._entries_named_by(self._topics) | self._sieve.entries_seen
-        self._idle_entries = set(self._sieve.rules.exact_entries) - used
+        entries = {entry.pattern.text for entry in self._sieve.rules.written.tables}
+        self._idle_entries = entries - used - {"*"}
         cause = "it fits no subscribed topic and no event seen so far"
         self._status.problems.replace(kind, dict.fromkeys(sorted(self._idle_entries), cause))
         for name in sorted(self._idle_entries):

@@ -23,7 +23,7 @@ from cdc_sieve.sieve.carry import Carry
 from cdc_sieve.sieve.decisions import Halt
 from cdc_sieve.sieve.sifting import Sieve
 from cdc_sieve.worker.logs import log
-from cdc_sieve.worker.problems import Kind
+from cdc_sieve.worker.problems import REBUILD, Kind
 from cdc_sieve.worker.sifter import Sifter
 from cdc_sieve.worker.status import Status
 
@@ -39,7 +39,7 @@ _PAST_END_CAUSE: Final = (
 )
 _PAST_END_FIX: Final = (
     "stop the service, and reset this partition's offset with kafka-consumer-groups --to-earliest; "
-    "if the log has lost changes, take a new snapshot too"
+    f"if the log has lost changes, {REBUILD}"
 )
 
 
@@ -233,10 +233,10 @@ class Shift:
         lost = abs(resumed_at - offset)
         if offset < resumed_at:
             cause = f"retention removed {lost} offsets before they were read"
-            fix = "take a new snapshot of the table, and keep its topic for longer"
+            fix = f"keep the topic for longer, and {REBUILD}"
         else:
             cause = f"a new leader cut {lost} offsets off the log after they were read"
-            fix = "take a new snapshot of the table, and turn unclean leader election off"
+            fix = f"turn unclean leader election off, and {REBUILD}"
         self._status.lost_offsets(lane.key, lost, cause, fix)
         self._status.resume(lane.key)
         at = {**_where(lane), "offset": offset, "resumed_at": resumed_at}

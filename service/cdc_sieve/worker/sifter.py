@@ -25,6 +25,7 @@ from cdc_sieve.rules.sharing import may_be_shared
 from cdc_sieve.sieve.carry import may_be_tombstone
 from cdc_sieve.sieve.decisions import Halt, Write
 from cdc_sieve.sieve.sifting import Sieve, Sifted
+from cdc_sieve.worker.problems import REBUILD
 
 RETRY_SECONDS: Final = 5
 """How often a halt is tried again if its cause lies with the broker, not the rules."""
@@ -34,7 +35,8 @@ _YIELD_BYTES: Final = 256 * 1024
 _TURN_SECONDS: Final = 0.05
 _PAUSE_SHARE: Final = 0.05
 _DAMAGE_FIX: Final = (
-    "stop the service and move the group's offset past this batch with kafka-consumer-groups"
+    "have the partition led by a replica whose copy is whole; if there is none, stop the service, "
+    f"move the group's offset past this batch with kafka-consumer-groups, and {REBUILD}"
 )
 
 

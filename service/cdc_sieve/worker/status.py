@@ -9,7 +9,7 @@ from cdc_sieve.rules.patterns import Pattern
 from cdc_sieve.rules.ruleset import Rules
 from cdc_sieve.sieve.decisions import Halt
 from cdc_sieve.worker.metrics import Metrics
-from cdc_sieve.worker.problems import Kind, Problem, Problems, place
+from cdc_sieve.worker.problems import LAST_AS_LONG_AS_RULES, Kind, Problem, Problems, place
 from cdc_sieve.worker.traffic import WINDOW_SECONDS, Traffic
 
 Partition = tuple[str, int]
@@ -134,7 +134,8 @@ class Status:
     def reloaded(self, rules: Rules) -> None:
         self.rules, self.reload_error = rules, None
         self.metrics.reload_successful.values[()] = 1
-        self.problems.clear(Kind.TABLE_ENTRY_UNUSED)
+        for kind in LAST_AS_LONG_AS_RULES:
+            self.problems.clear(kind)
         topics, self._followed_topics = self._followed_topics, None
         if topics is not None:
             self.follow_topics(topics)
