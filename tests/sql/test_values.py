@@ -167,7 +167,7 @@ def test_an_answer_that_does_not_hang_on_the_placeholder_is_given(where, expecte
     ],
 )
 def test_an_answer_that_hangs_on_the_placeholder_is_an_error(where, columns):
-    with pytest.raises(RecordError, match=PLACEHOLDER):
+    with pytest.raises(RecordError, match="did not send the value"):
         evaluate(where, {"n": 1, "body": PLACEHOLDER}, columns)
 
 

@@ -134,7 +134,6 @@ class Worker:
             log.error("http_port_unavailable", cause=describe_error(error), fix=fix)
             return 1
         self._app.flow_control.resume()
-        tune_process()
         log.info("started", http_port=self._web.port)
         async with asyncio.TaskGroup() as tasks:
             chores = self._reloader.run(), self._sample(), collect_cycles()
@@ -188,4 +187,5 @@ class Worker:
 
 
 async def serve(settings: Settings, connection: Connection, rules: Rules) -> int:
+    tune_process()
     return await Worker(settings, connection, rules).serve()

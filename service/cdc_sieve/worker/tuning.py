@@ -13,7 +13,7 @@ _GLIBC: Final = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def tune_process() -> None:
-    """Call once everything is imported."""
+    """Call after the imports, but before a sieve is made, as cycles that exist now stay."""
     if _GLIBC is not None:
         # Else every fetch is mapped afresh, and the kernel zeroes it a page fault at a time.
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 8 << 20)
