@@ -156,8 +156,7 @@ class Relay:
         while True:
             refusal = group.take_refusal() or (None if self._shift else refusal)
             if time.monotonic() - self._client.metadata_at > _SILENCE_SECONDS:
-                obstacle = await self._connection.obstacle()
-                self._wait_because("no broker answers" if obstacle is None else obstacle.cause)
+                await self._explain_silence()
             elif self._shift is not None and not group.holds_lease():
                 self._wait_because("the group's coordinator does not answer, so writes are on hold")
             else:
@@ -165,6 +164,17 @@ class Relay:
             self._warn_of_idle_entries()
             self._clear_used_entries(self._sieve.entries_seen)
             await asyncio.sleep(_TICK_SECONDS)
+
+    async def _explain_silence(self) -> None:
+        """Finding the cause can take seconds, in which the page must not stay green."""
+        cause, problems = "no broker answers", self._status.problems
+        if self._status.waiting_for_broker is None:
+            problems.report(Kind.WAITING_FOR_BROKER, "", cause)
+        try:
+            obstacle = await self._connection.obstacle()
+        finally:
+            problems.clear(Kind.WAITING_FOR_BROKER)
+        self._wait_because(cause if obstacle is None else obstacle.cause)
 
     def _wait_because(self, cause: str | None) -> None:
         if cause is not None:
