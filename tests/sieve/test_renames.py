@@ -58,6 +58,7 @@ def test_a_renamed_column_halts_until_it_is_hidden_too(options, layer, restarts)
         ([*creates(OLD), change("d", RENAMED)], {}),
         ([*creates(OLD), change("d", {"id": 1}), *creates(RENAMED)], {}),
         (creates(OLD | {"qty": 0}, RENAMED), {"where": "qty > 0"}),
+        (creates(DROPPED, OLD | {"qty": 0}, RENAMED), {"where": "qty > 0"}),
         (creates(OLD, RENAMED), {"skipped.operations": "c", "side-output": "side"}),
         (
             [canal("INSERT", [OLD]), canal("UPDATE", [RENAMED], [{"qty": 1}])],

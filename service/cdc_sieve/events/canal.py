@@ -66,6 +66,7 @@ class CanalEvent(Event):
         super().__init__(op, origin, schema, payload, len(rows))
         self._head = head
         self._rows = rows
+        self.may_hold_statement = True
 
     def change(self, index: int) -> Change:
         row, olds = Row(self._rows[index]), self._head.old

@@ -6,18 +6,12 @@ from typing import Final, NamedTuple
 
 from msgspec import Raw
 
-from cdc_sieve.events.decoding import NULL, Members, members, raw, text_of
+from cdc_sieve.events.decoding import NULL, Members, has_inner_object, members, raw, text_of
 from cdc_sieve.events.errors import UnreadableRecordError
-from cdc_sieve.events.flat import is_added_field
+from cdc_sieve.events.flat import has_unknown_added_field, is_added_field, is_metadata
 from cdc_sieve.events.keys import header_text, struct_fields
 from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers
 
-# What `add.fields` takes from the envelope, under its own name.
-_METADATA: Final = re.compile(
-    r"__(?:source|transaction|(?:source|transaction)_\w+|op|deleted|db|schema|table|collection"
-    r"|connector|name|version|snapshot|sequence|ts_[mun]s|txId|lsn|xmin|server_id|gtid|file|pos"
-    r"|row|thread|scn|commit_scn|change_lsn|commit_lsn|event_serial_no|ord)"
-)
 _ENVELOPE_PARTS: Final = ("__source", "__transaction")
 _COLUMN_OF_IMAGE: Final = re.compile(r"(?:__)?(before|after)[_.](.+)")
 _NAMES_OF_IMAGES: Final = ("before", "after", "updatedfields", "updatedescription")
@@ -40,7 +34,7 @@ def column_in_name(name: str) -> str | None:
     of_image = _COLUMN_OF_IMAGE.fullmatch(name.casefold())
     if of_image is not None:
         return str(of_image[2])
-    is_own_name = is_added_field(name) and not _METADATA.fullmatch(name)
+    is_own_name = is_added_field(name) and not is_metadata(name)
     return name[2:].casefold() if is_own_name else None
 
 
@@ -52,22 +46,19 @@ def image_in_name(name: str) -> str | None:
 
 def extra_fields(row: Members, payload: bytes) -> list[Extra]:
     """Of a flat row: added fields that are not known metadata, and objects that repeat the row."""
-    has_objects = payload.count(b"{") > 1
+    has_objects = has_inner_object(payload)
+    if not has_objects and not has_unknown_added_field(payload):
+        return []
     found = []
     for name, value in row.items():
         is_added = is_added_field(name)
         if (is_added or has_objects) and value != NULL:
             is_object = has_objects and bytes(value).startswith((b"{", b'"{'))
-            if is_object or (is_added and not _is_metadata(name)):
+            if is_object or (is_added and not is_metadata(name)):
                 extra = Extra(name, text_of(value))
                 if (is_added and name not in _ENVELOPE_PARTS) or _repeats_row(extra, row):
                     found.append(extra)
     return found
-
-
-@lru_cache(1024)
-def _is_metadata(name: str) -> bool:
-    return _METADATA.fullmatch(name) is not None
 
 
 def _repeats_row(extra: Extra, row: Members) -> bool:
@@ -104,7 +95,7 @@ def extra_headers(encoded: bytes) -> list[Extra]:
         extra
         for extra in extras
         if extra.name not in _ENVELOPE_PARTS
-        and (not _is_metadata(extra.name) or fields_in(extra.text))
+        and (not is_metadata(extra.name) or fields_in(extra.text))
     ]
 
 

@@ -18,6 +18,7 @@ from cdc_sieve.events.decoding import (
     parse,
     raw,
     value_of,
+    values_in,
 )
 from cdc_sieve.events.documents import conceal_update_description, document_in, document_text
 from cdc_sieve.events.errors import UnreadableRecordError
@@ -68,7 +69,8 @@ _decode_rare_source: Final = msgspec.json.Decoder(RareSource).decode
 _decode_source: Final = msgspec.json.Decoder(Source | None).decode
 _decode_op: Final = msgspec.json.Decoder(str | None).decode
 _CHANGEFEED: Final = Origin(None, COCKROACH_CHANGEFEED)
-_STATEMENT_NAMES: Final = [(name.encode(), f'"{name}":null'.encode()) for name in STATEMENT_FIELDS]
+_OLD_ROW_OPENS: Final = b'{"before":'
+_OLD_ROW_ENDS: Final = b',"after":null,'
 # Beside its rows, MongoDB's update says what it set.
 _UPDATE_FIELDS: Final = ("updateDescription", "patch")
 
@@ -124,8 +126,6 @@ class RowEvent(Event):
         return value_of(members(source).get(name, NULL)) if is_object(source) else None
 
     def without_statement(self) -> bytes | None:
-        if not _may_hold_statement(self.payload) or not is_object(self.fields().get("source")):
-            return None
         source = members(self.fields()["source"])
         blanked = {name: NULL for name in STATEMENT_FIELDS if source.get(name, NULL) != NULL}
         return encode(self.fields() | {"source": raw(source | blanked)}) if blanked else None
@@ -178,17 +178,18 @@ class _PickedRow(Row):
     def text(self) -> Raw:
         return self._event.image(self._name) if self.is_original else super().text()
 
+    def values(self) -> dict[str, Any]:
+        """Debezium's delete opens with its row, which spares a second pass over all the rest."""
+        payload = self._event.payload
+        if self._name == "before" and self.is_original and payload.startswith(_OLD_ROW_OPENS):
+            try:
+                return values_in(payload[len(_OLD_ROW_OPENS) : payload.find(_OLD_ROW_ENDS)])
+            except UnreadableRecordError:
+                return values_in(self.text())
+        return values_in(self.text())
+
     def pick(self, picker: Picker) -> object:
         return self._picked if self._picker.covers(picker) else super().pick(picker)
-
-
-def _may_hold_statement(payload: bytes) -> bool:
-    """Most have none, which shows without parsing, unless a name is spelt with escapes."""
-    for name, when_null in _STATEMENT_NAMES:
-        count = payload.count(name)
-        if count and count != payload.count(when_null):
-            return True
-    return b"\\u00" in payload
 
 
 class DebeziumReader(Reader):
@@ -196,6 +197,7 @@ class DebeziumReader(Reader):
         super().__init__(holds_row=False)
         self._latest_source: Source | None = None
         self._latest_origin = UNNAMED
+        self._met_statement = False
 
     def read_payload(
         self, record: Record, schema: Schema | None, payload: bytes, foresight: Foresight
@@ -222,6 +224,7 @@ class DebeziumReader(Reader):
             raise wrong_format(Format.DEBEZIUM, Format.FLAT)
         if op is MESSAGE:
             return Event(op, NO_TABLE, schema, payload)
+        self._met_statement = False
         if origin is None:
             origin = self._origin(envelope.source, payload)
         if op is TRUNCATE:
@@ -229,6 +232,7 @@ class DebeziumReader(Reader):
         if op is not DELETE and is_null(envelope.after) and not origin.producer.writes_documents:
             raise UnreadableRecordError(f"an event with op `{op}` has no `after` row")
         event = RowEvent(op, origin, schema, payload, envelope, picker, fields)
+        event.may_hold_statement = self._met_statement
         if origin.has_own_codes:
             read_own_code(event, origin.producer, envelope.op or "")
         return event
@@ -238,6 +242,9 @@ class DebeziumReader(Reader):
             return UNNAMED
         if source == self._latest_source:
             return self._latest_origin
+        if source.query is not None or source.redo_sql is not None:
+            self._met_statement = True
+            source = msgspec.structs.replace(source, query=None, redo_sql=None)
         origin = self.origins.get(source)
         if origin is None:
             text = parse(_decode_source_text, payload).source
@@ -290,8 +297,7 @@ def _is_row_with_op(envelope: Envelope) -> bool:
 
 
 def _origin_of(source: RareSource, text: Raw) -> Origin:
-    given = members(text)
-    version = bytes(given.get("version", NULL))
+    version = bytes(members(text).get("version", NULL))
     producer = producer_named(source.connector, bool(source.collection), version)
     db, schema, table = (
         _first_given(source, fields)
@@ -300,12 +306,11 @@ def _origin_of(source: RareSource, text: Raw) -> Origin:
     if not table:
         return Origin(None, producer) if source.connector else UNNAMED
     needs_rare_fields = not source.db or source.table_name or source.schema_name
-    has_statement_field = not given.keys().isdisjoint(STATEMENT_FIELDS)
+    names = Source(source.connector, source.db, source.schema, source.table, source.collection)
     return Origin(
         TableName(db, schema, table),
         producer,
-        None if needs_rare_fields else source,
-        bool(producer.statement_fields) or has_statement_field,
+        None if needs_rare_fields else names,
     )
 
 

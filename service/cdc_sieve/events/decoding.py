@@ -22,6 +22,7 @@ _RAW: Final[Any] = Raw  # Compiled code looks an imported name up each time, but
 encode: Final = msgspec.json.Encoder(decimal_format="number").encode
 _decode_members: Final = msgspec.json.Decoder(Members).decode
 _decode_value: Final = msgspec.json.Decoder(float_hook=Decimal).decode
+_decode_values: Final = msgspec.json.Decoder(dict[str, Any], float_hook=Decimal).decode
 
 
 def parse[T](decode: Callable[[JsonText], T], text: JsonText) -> T:
@@ -50,6 +51,17 @@ def members(text: JsonText) -> Members:
 def value_of(text: JsonText) -> Any:
     """Decode whole, fractions as Decimal."""
     return parse(_decode_value, text)
+
+
+def values_in(text: JsonText) -> dict[str, Any]:
+    """Decode an object's members."""
+    values: dict[str, Any] = parse(_decode_values, text)
+    return values
+
+
+def has_inner_object(json: bytes) -> bool:
+    """Of an object. It may be inside a string."""
+    return json.find(b"{", 1) >= 0
 
 
 def text_of(json: JsonText) -> str:
@@ -82,6 +94,11 @@ def is_null(field: Any) -> bool:
         return field is None
     size = len(field)
     return size == 0 or (size == 4 and field == NULL)
+
+
+def may_escape_names(json: bytes) -> bool:
+    """Whether a search for a name's bytes could miss it. One byte is far quicker to look for."""
+    return json.find(b"\\") >= 0 and json.find(b"\\u00") >= 0
 
 
 def is_null_text(json: bytes) -> bool:

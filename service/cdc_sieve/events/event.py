@@ -33,19 +33,17 @@ class Origin:
     `source` is set if an envelope with those names can come from nowhere else.
     """
 
-    __slots__ = ("has_own_codes", "may_hold_statements", "producer", "source", "table")
+    __slots__ = ("has_own_codes", "producer", "source", "table")
 
     def __init__(
         self,
         table: TableName | None,
         producer: Producer = UNKNOWN_PRODUCER,
         source: Source | None = None,
-        may_hold_statements: bool = True,
     ) -> None:
         self.source = source
         self.table = table
         self.producer = producer
-        self.may_hold_statements = may_hold_statements
         self.has_own_codes = bool(producer.operations)
 
 
@@ -89,7 +87,17 @@ class Event:
     wrapper. `rows` is the number of its changes, and `size` of the events that it counts as.
     """
 
-    __slots__ = ("exceptional", "op", "origin", "payload", "rows", "schema", "size", "was_rebuilt")
+    __slots__ = (
+        "exceptional",
+        "may_hold_statement",
+        "op",
+        "origin",
+        "payload",
+        "rows",
+        "schema",
+        "size",
+        "was_rebuilt",
+    )
 
     def __init__(
         self, op: Op, origin: Origin, schema: Schema | None, payload: bytes, rows: int = 0
@@ -101,6 +109,7 @@ class Event:
         self.rows = rows
         self.size = rows or 1
         self.was_rebuilt = False
+        self.may_hold_statement = False
         self.exceptional: Exceptional | None = None
 
     def change(self, index: int) -> Change:
@@ -123,7 +132,7 @@ class Event:
         return None
 
     def without_statement(self) -> bytes | None:
-        """The payload with its SQL text blanked, or None if it has none."""
+        """If `may_hold_statement`: the payload with its SQL text blanked, or None for none."""
         return None
 
     def rebuild(self, changes: list[Change], concealer: Concealer | None) -> list[bytes]:

@@ -1,11 +1,21 @@
 """`json`: the row itself, as `ExtractNewRecordState` or any other producer writes it."""
 
+import re
 from typing import Final
 
 import msgspec
 from mypy_extensions import mypyc_attr
 
-from cdc_sieve.events.decoding import NULL, as_raw, encode, members, parse, raw, text_of
+from cdc_sieve.events.decoding import (
+    NULL,
+    as_raw,
+    encode,
+    may_escape_names,
+    members,
+    parse,
+    raw,
+    text_of,
+)
 from cdc_sieve.events.errors import UnreadableRecordError
 from cdc_sieve.events.event import (
     NO_TABLE,
@@ -34,13 +44,30 @@ from cdc_sieve.events.wrapper import Schema
 
 OP_HEADER: Final = b"__op"
 
-_STATEMENT_MARKS: Final = (b'"__', *[name.encode() for name in STATEMENT_FIELDS])
+# What `add.fields` takes from the envelope, under its own name.
+_METADATA: Final = (
+    r"(?:op|deleted|table|db|schema|(?:source|transaction)(?:_\w+)?|collection|connector|name"
+    r"|version|snapshot|sequence|ts_[mun]s|txId|lsn|xmin|server_id|gtid|file|pos|row|thread|scn"
+    r"|commit_scn|change_lsn|commit_lsn|event_serial_no|ord)"
+)
+_match_metadata: Final = re.compile(f"__{_METADATA}").fullmatch
+_find_unknown_field: Final = re.compile(f'__(?!{_METADATA}")'.encode()).search
+_STATEMENT_NAMES: Final = [name.encode() for name in STATEMENT_FIELDS]
 _decode_head: Final = msgspec.json.Decoder(FlatHead).decode
 
 
 def is_added_field(name: str) -> bool:
     """Whether a transform added this field or header, which is then no column."""
     return name.startswith("__")
+
+
+def is_metadata(name: str) -> bool:
+    return _match_metadata(name) is not None
+
+
+def has_unknown_added_field(payload: bytes) -> bool:
+    """If not, that shows without parsing. Any text may say yes, as may a name with escapes."""
+    return _find_unknown_field(payload) is not None or may_escape_names(payload)
 
 
 @mypyc_attr(acyclic=True)
@@ -57,7 +84,8 @@ class FlatEvent(Event):
         return None if value is None else text_of(value)
 
     def without_statement(self) -> bytes | None:
-        if not any(mark in self.payload for mark in _STATEMENT_MARKS):
+        is_named = any(self.payload.find(name) >= 0 for name in _STATEMENT_NAMES)
+        if not is_named and not has_unknown_added_field(self.payload):
             return None
         fields = members(self.payload)
         blanked = {
@@ -104,6 +132,7 @@ class FlatReader(Reader):
             if apparent_format(fields) is not Format.FLAT:
                 raise wrong_format(Format.FLAT, apparent_format(fields))
         event = FlatEvent(_op(record, head), self._origin(head), schema, payload, rows=1)
+        event.may_hold_statement = True
         if event.op is READ and b"_range_" in payload:
             read_own_code(event, producer_named(connector_in_headers(record)), READ)
         return event

@@ -47,7 +47,8 @@ class Foresight:
         if event is TOMBSTONE_EVENT:
             return  # It took no reading.
         self.splits = picker is None and event.was_rebuilt and self._latest_was_rebuilt
-        self._run = self._run + 1 if event.origin is self._latest_origin else 1
+        is_alike = event.origin is self._latest_origin and not event.may_hold_statement
+        self._run = self._run + 1 if is_alike else 1
         is_repeat = picker is not None and picker is self._latest_picker and picker.row is not None
         is_settled = self._run >= LONG_RUN and event.origin.source is not None
         self._expect(picker if is_repeat else None, event.origin if is_settled else None)

@@ -1,5 +1,7 @@
 """The few fields that say what a message is. msgspec checks the rest and skips it."""
 
+from typing import Any
+
 from msgspec import Raw, Struct, field
 
 from cdc_sieve.events.decoding import ABSENT
@@ -10,7 +12,7 @@ class Wrapper(Struct, forbid_unknown_fields=True):
     schema: Raw = ABSENT
 
 
-class Source(Struct, frozen=True, gc=False):
+class Names(Struct, frozen=True, gc=False):
     """Where an event came from. Each field here slows the skipping of all the others."""
 
     connector: str | None = None
@@ -20,7 +22,14 @@ class Source(Struct, frozen=True, gc=False):
     collection: str | None = None
 
 
-class RareSource(Source, frozen=True, gc=False):
+class Source(Names, frozen=True, gc=False):
+    """With the fields that can hold the SQL statement."""
+
+    query: Any = None
+    redo_sql: Any = None
+
+
+class RareSource(Names, frozen=True, gc=False):
     """With the other producers' names for a table's parts. Read once for each table."""
 
     keyspace: str | None = None

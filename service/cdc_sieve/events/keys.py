@@ -100,7 +100,7 @@ def header_text(value: bytes) -> str:
     try:
         fields = members(value) if value.startswith(b'{"') else {}
         is_wrapped = fields.keys() == {"schema", "payload"}
-        return text_of(fields["payload"] if is_wrapped else value)
+        return text_of(bytes(fields["payload"]) if is_wrapped else value)
     except UnreadableRecordError:
         return value.decode(errors="replace")
 

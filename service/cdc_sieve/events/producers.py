@@ -44,8 +44,6 @@ class Producer:
 
     operations: Mapping[str, Op] = field(default_factory=dict)
     """The codes that mean something else here than in Debezium's envelope."""
-    statement_fields: tuple[str, ...] = ()
-    """The fields of `source` that can hold the SQL statement."""
 
     writes_documents: bool = False
     writes_every_column: bool = True
@@ -87,7 +85,6 @@ _FULL_ROW_IMAGE: Final = "set `binlog_row_image=FULL` on the database"
 
 UNKNOWN_PRODUCER: Final = Producer(
     "an unknown producer",
-    statement_fields=("query", "redo_sql"),
     writes_every_column=False,
     old_rows_setting=f"have the database log whole old rows (PostgreSQL: {_FULL_IDENTITY})",
     new_rows_setting=f"have the producer send whole rows (PostgreSQL: {_FULL_IDENTITY})",
@@ -95,7 +92,6 @@ UNKNOWN_PRODUCER: Final = Producer(
 _MYSQL: Final = Producer(
     "mysql",
     has_schemas=False,
-    statement_fields=("query",),
     sends_whole_old_rows=True,
     time_units=TIME_MODES["adaptive_time_microseconds"],
     old_rows_setting=_FULL_ROW_IMAGE,
@@ -148,7 +144,6 @@ _DECLARED: Final = (
     Producer(
         "oracle",
         topic_lacks_db=True,
-        statement_fields=("redo_sql",),
         sends_whole_old_rows=True,
         old_rows_setting="give the table supplemental logging of `(ALL) COLUMNS`",
         new_rows_setting=_RESELECT,

@@ -50,3 +50,13 @@ class Reader:
 
     def remember(self, names: object, origin: Origin) -> Origin:
         return remember(self.origins, names, origin, TABLES_REMEMBERED)
+
+
+def may_be_tombstone(record: Record) -> bool:
+    """Some converters and relays write a tombstone as the text `null`."""
+    value = record.value
+    return value is None or is_null_text(value)
+
+
+def is_tombstone_of(record: Record, key: bytes | None) -> bool:
+    return may_be_tombstone(record) and record.key == key

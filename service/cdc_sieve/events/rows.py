@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Raw
 from mypy_extensions import mypyc_attr
 
-from cdc_sieve.events.decoding import members, raw
+from cdc_sieve.events.decoding import members, raw, values_in
 from cdc_sieve.events.picking import Picker
 
 
@@ -28,6 +28,10 @@ class Row:
         if self._fields is None:
             self._fields = members(self.text())
         return self._fields
+
+    def values(self) -> dict[str, Any]:
+        """Each column, decoded."""
+        return values_in(self.text())
 
     def edited(self) -> None:
         self._text = None

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Final
 
 from cdc_sieve.events.keys import header_text
-from cdc_sieve.events.producers import UNKNOWN_PRODUCER
-from cdc_sieve.events.record import NO_HEADERS, Record, decode_headers
+from cdc_sieve.events.record import Header, Record, decode_headers
 
-STATEMENT_FIELDS: Final = UNKNOWN_PRODUCER.statement_fields
+STATEMENT_FIELDS: Final = ("query", "redo_sql")
+"""In `source`, from MySQL and from Oracle. They are blanked whichever producer sends them."""
 
 _ADDED_NAMES: Final = frozenset(
     f"{prefix}{name}" for prefix in ("__", "__source_", "source_") for name in STATEMENT_FIELDS
@@ -40,15 +41,18 @@ def is_statement(name: str, text: str, beside: Collection[str]) -> bool:
 
 
 def without_statement_headers(record: Record) -> Record:
-    if record.headers == NO_HEADERS:
-        return record
-    headers = decode_headers(record.headers)
+    kept = _headers_but_statements(record.headers)
+    return record if kept is None else record.with_headers(kept)
+
+
+@lru_cache(64)
+def _headers_but_statements(encoded: bytes) -> list[Header] | None:
+    """None if there is no statement among them."""
+    headers = decode_headers(encoded)
     names = [name.decode(errors="replace") for name, _ in headers]
     kept = [
-        (name, value)
-        for name, value in headers
-        if value is None
-        or name.startswith(b"__debezium.")
-        or not is_statement(name.decode(errors="replace"), header_text(value), names)
+        (encoded_name, value)
+        for name, (encoded_name, value) in zip(names, headers, strict=True)
+        if value is None or not is_statement(name, header_text(value), names)
     ]
-    return record if len(kept) == len(headers) else record.with_headers(kept)
+    return None if len(kept) == len(headers) else kept

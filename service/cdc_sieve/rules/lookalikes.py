@@ -80,7 +80,8 @@ class Lookalikes:
             parent = self._entry_if_named(topic, table, name[:end])
             if re.fullmatch(_PARTITION_SUFFIX, name[end:]):
                 # Partitions are often kept in a schema of their own.
-                parents = [parent] if parent else self._by_table[name[:end]] if table.schema else []
+                namesakes = self._by_table[name[:end]] if table.schema else []
+                parents = [parent] if parent else namesakes
                 yield from (Suspect(entry, Likeness.PARTITION) for entry in parents)
             elif parent and (columns := _columns_named(parent)):
                 yield Suspect(parent, Likeness.SUFFIX, columns, if_unused=True)

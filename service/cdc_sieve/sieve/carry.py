@@ -10,9 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Final, NamedTuple
 
 import msgspec
 
-from cdc_sieve.events.decoding import is_null_text
-from cdc_sieve.events.record import Record
-
 if TYPE_CHECKING:
     from cdc_sieve.sieve.plan import Ruling
 
@@ -128,13 +125,3 @@ def carry_from_notes(own: str, siblings: Iterable[str]) -> Carry | None:
     for note in siblings:
         layouts = _decode(note) | layouts
     return Carry(KnownColumns(layouts)) if layouts else None
-
-
-def may_be_tombstone(record: Record) -> bool:
-    """Some converters and relays write a tombstone as the text `null`."""
-    value = record.value
-    return value is None or is_null_text(value)
-
-
-def is_tombstone_of(record: Record, key: bytes | None) -> bool:
-    return record.key == key and may_be_tombstone(record)

@@ -1,13 +1,15 @@
 """The second step: `where`, such that a sink ends up with exactly the rows that match."""
 
 import re
-from typing import TYPE_CHECKING, Final
+from functools import cache
+from typing import TYPE_CHECKING
 
 from cdc_sieve.events.copies import extra_headers
-from cdc_sieve.events.decoding import Members
+from cdc_sieve.events.decoding import Members, has_inner_object
 from cdc_sieve.events.errors import HaltingError, RecordError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.operations import CREATE, DELETE, READ
+from cdc_sieve.events.producers import Producer
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.rows import Row
 from cdc_sieve.rules.model import Route
@@ -15,7 +17,6 @@ from cdc_sieve.sieve.absent import AbsentColumns
 from cdc_sieve.sieve.matching import RowTest
 from cdc_sieve.sieve.outside import (
     delete_of,
-    key_of,
     key_only_delete,
     without_copied_headers,
     without_old_copies,
@@ -27,10 +28,14 @@ from cdc_sieve.sql.errors import UndecidedError
 if TYPE_CHECKING:
     from cdc_sieve.sql.predicate import Predicate
 
-_KEY_ONLY_DELETES: Final = (
-    "old rows are missing or untrusted, so `where` sends a key-only delete for each row that may "
-    "have left it; to stop that, {}, and then set `before-image: full`"
-)
+
+@cache
+def _advice(producer: Producer) -> str:
+    return (
+        "old rows are missing or untrusted, so `where` sends a key-only delete for each row that "
+        f"may have left it; to stop that, {producer.old_rows_setting}, and then set "
+        "`before-image: full`"
+    )
 
 
 class Filtering:
@@ -43,6 +48,9 @@ class Filtering:
         self._writes_deletes = DELETE not in route.skipped
         self._keeps_schema = route.schema_include is not False
         self._may_be_partial = needs_reading(table)
+        self._deletes_in_after = table.producer.deletes_in_after
+        self._nulls_old_large_values = table.producer.nulls_old_large_values
+        self._advice = _advice(table.producer)
         by_producer = table.producer.sends_whole_old_rows and not table.is_flat
         self._trusts_old_rows = (
             by_producer if route.before_image is None else route.before_image == "full"
@@ -72,16 +80,14 @@ class Filtering:
             return Change(CREATE if self._writes_creates else op, None, change.new, change.index)
         if op is CREATE or op is READ or not self._writes_deletes:
             return None
-        if op is DELETE and (table.producer.deletes_in_after or event.exceptional is not None):
+        if op is DELETE and (self._deletes_in_after or event.exceptional is not None):
             return change  # It holds nothing but its key, or the bounds of a range of keys.
         matched = None if old is None else self._old_row_matches(test, record, event, change, old)
         if matched and old is not None:
             return change if op is DELETE else delete_of(table, old, change.index)
         if matched is False or not _has_key(record, event):
             return None
-        table.say_once(
-            "key_only_deletes", _KEY_ONLY_DELETES.format(table.producer.old_rows_setting)
-        )
+        table.say_once("key_only_deletes", self._advice)
         filler = test.filler(event) if self._keeps_schema else {}
         return key_only_delete(table, record, event, change, filler)
 
@@ -106,7 +112,6 @@ class Filtering:
         self, test: RowTest, record: Record, event: Event, change: Change, old: Row
     ) -> bool | None:
         """None if it did not match, but what it holds may not be what the table held."""
-        table = self._table
         # PostgreSQL sends no update or delete of a keyless table without its whole old row.
         is_keyless = not _has_key(record, event)
         trusted = self._trusts_old_rows or is_keyless
@@ -121,7 +126,7 @@ class Filtering:
             return False if is_keyless else None
         if change.op is DELETE:
             return None if self._may_be_filler(test, record, event, old) else False
-        if table.producer.nulls_old_large_values and change.new is not None:
+        if self._nulls_old_large_values and change.new is not None:
             is_doubtful = test.reads_a_null_that_became_text(old, change.new)
             return None if is_doubtful and not _has_placeholders(event) else False
         return False
@@ -137,11 +142,7 @@ class Filtering:
 
     def _may_be_filler(self, test: RowTest, record: Record, event: Event, old: Row) -> bool:
         table = self._table
-        if not table.is_relational and not table.is_flat:
-            return False
-        return test.may_be_filler(
-            old, event, lambda: key_of(table, record, event, old.fields()) or {}
-        )
+        return (table.is_relational or table.is_flat) and test.may_be_filler(record, event, old)
 
     def _refuse_partial_entry(self, event: Event, change: Change) -> None:
         table = self._table
@@ -160,12 +161,12 @@ class Filtering:
         if new is None or own.op is CREATE or own.op is READ:
             return record
         payload = event.payload
-        may_hold_copies = table.is_flat and (payload.count(b"{") > 1 or b"before" in payload)
+        may_hold_copies = table.is_flat and (
+            has_inner_object(payload) or payload.find(b"before") >= 0
+        )
         if not may_hold_copies and not extra_headers(record.headers):
             return record
-        return without_old_copies(
-            table, record, event, new, lambda row: self._surely_matches(row, event)
-        )
+        return without_old_copies(table, record, event, new, self._surely_matches)
 
     def _surely_matches(self, row: Members, event: Event) -> bool:
         try:

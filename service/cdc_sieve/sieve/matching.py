@@ -1,18 +1,19 @@
 """A predicate on the rows of one set of column types. It decodes only the columns that it reads."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cdc_sieve.events.cells import type_in_cell
-from cdc_sieve.events.columns.filler import is_zero, looks_like_filler
-from cdc_sieve.events.decoding import ABSENT, NULL, Members, value_of
+from cdc_sieve.events.columns.filler import looks_like_filler
+from cdc_sieve.events.decoding import ABSENT, NULL, Members
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.limits import MAX_COLUMN_VALUES
 from cdc_sieve.events.picking import picker_of
+from cdc_sieve.events.record import Record
 from cdc_sieve.events.rows import Row
 from cdc_sieve.sieve.absent import AbsentColumns, refuse_other_case
-from cdc_sieve.sieve.outside import filler_row
+from cdc_sieve.sieve.outside import filler_row, key_of
 from cdc_sieve.sieve.table import Table
 from cdc_sieve.sieve.unsent import as_sent, may_be_partial, needs_reading
 
@@ -44,9 +45,9 @@ class RowTest:
             {name: types.get(name, table.untyped) for name in predicate.columns}
         )
         self._filler: Members | None = None
-        self._defaults: dict[str, Any] | None = None
+        self._defaults: dict[str, Any] | None = {} if table.producer.sends_whole_old_rows else None
 
-    def matches(self, row: Row, event: Event, sent_nulls: Collection[str] = ()) -> bool:
+    def matches(self, row: Row, event: Event, sent_nulls: list[str] | None = None) -> bool:
         """Raises UndecidedError if that depends on a value that was not sent."""
         picked, values = row.pick(self._picker), self._values
         for index, attribute in enumerate(self._picker.attributes):
@@ -55,7 +56,7 @@ class RowTest:
                 self._absent.check(self._picker.columns[index], row.fields(), event)
                 value = None
             elif self._reads_values:
-                is_open = value is None and self._picker.columns[index] not in sent_nulls
+                is_open = value is None and self._picker.columns[index] not in (sent_nulls or ())
                 value = as_sent(self._table, value, is_open and may_be_partial(self._table, event))
             values[index] = value
         if self._misdeclared:
@@ -72,35 +73,20 @@ class RowTest:
             self._filler = filler_row(self._table, event)
         return self._filler
 
-    def may_be_filler(self, old: Row, event: Event, key: Callable[[], Collection[str]]) -> bool:
-        """Of a deleted row that was just found not to match."""
-        text = old.text()
-        if len(text) > MAX_COLUMN_VALUES:
+    def may_be_filler(self, record: Record, event: Event, old: Row) -> bool:
+        table = self._table
+        if len(event.payload) > MAX_COLUMN_VALUES and len(old.text()) > MAX_COLUMN_VALUES:
             return False
-        row = value_of(text)
-        if self._table.is_flat:
+        row, key = old.values(), table.keys.fields(record.key)
+        if not key or not all(name in row for name in key):
+            key = key_of(table, record, event, old.fields()) or {}
+        if table.is_flat:
             row = {name: value for name, value in row.items() if not is_added_field(name)}
-        defaults = self._known_defaults(event)
-        read = self._picker.columns
-        has_blank = any(value is None or is_zero(value) for value in row.values())
-        if defaults is None and not has_blank and all(name in row for name in read):
-            return False
-        names = key()
-        if all(name in names for name in row):
-            return not all(name in row for name in read)
-        reads_zeros = defaults is None and all(
-            type(value) is not bool and is_zero(value) for value in self._values
-        )
-        if reads_zeros or looks_like_filler(row, names, defaults):
-            return True
-        # With no schema, what `where` reads may be its default.
-        return defaults is None and looks_like_filler(row, [*names, *read], {})
+        return looks_like_filler(row, key, self._picker.columns, self._known_defaults(event))
 
     def _known_defaults(self, event: Event) -> dict[str, Any] | None:
-        if self._defaults is None and event.schema is not None:
+        if event.schema is not None and not self._defaults:
             self._defaults = {one["field"]: one.get("default") for one in event.schema.fields()}
-        if self._defaults is None and self._table.producer.sends_whole_old_rows:
-            self._defaults = {}
         return self._defaults
 
     def reads_a_null_that_became_text(self, old: Row, new: Row) -> bool:

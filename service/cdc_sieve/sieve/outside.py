@@ -109,7 +109,7 @@ def without_copied_headers(
 
 
 def without_old_copies(
-    table: Table, record: Record, event: Event, new: Row, matches: Callable[[Members], bool]
+    table: Table, record: Record, event: Event, new: Row, matches: Callable[[Members, Event], bool]
 ) -> Record:
     """Withhold the copies of an update's old row, unless it `matches` too. Edits `new`."""
     row = new.fields()
@@ -123,12 +123,12 @@ def without_old_copies(
         for extra in columns
         if not extra.is_header
     }
-    withheld = columns if columns and not matches(old) else []
+    withheld = columns if columns and not matches(old, event) else []
     withheld += [
         extra
         for extra in extras
         if extra.is_header or is_added_field(extra.name) or extra.name.lower().endswith("before")
-        if (fields := fields_in(extra.text)) and not matches(row | fields)
+        if (fields := fields_in(extra.text)) and not matches(row | fields, event)
     ]
     for extra in withheld:
         if not extra.is_header:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Final
 
-from cdc_sieve.events.errors import RecordError
+from cdc_sieve.events.errors import RecordError, RulesMismatchError
 from cdc_sieve.events.event import Change, Event
 from cdc_sieve.events.keys import is_part_of_key_change
 from cdc_sieve.events.operations import UNKNOWN, UPDATE, Op
@@ -84,26 +84,37 @@ class Plan:
             if known is not None:
                 return known
         first: Change | None = None
-        if self._renames is not None and event.rows:
-            first = self._renames.check(event, seen)
+        renames = self._renames if event.rows else None
+        if renames is not None:
             is_typical = False
+            if not renames.can_wait(seen):
+                first, renames = renames.check(event, seen), None
         verdicts: list[Verdict] = []
         for route in self._route_sieves():
             try:
                 verdict = route.judge(record, event, changes_key, following, first)
             except RecordError as error:
                 verdict = route.fail(record, partition, error)
+            except RulesMismatchError:
+                self._check_written(event, renames, seen)  # Either would be the cause.
+                raise
             first = None  # The route may have edited it.
             if refused is not None:
                 verdict = _heeding(refused, route, verdict, record, partition)
             verdicts.append(verdict)
             is_typical = is_typical and verdict.by_operation
         ruling = self._ruling(op, event.size, verdicts)
-        if self._lookalike is not None and ruling.decision.writes:
-            is_typical = self._lookalike.check(event) and is_typical
+        if (renames is not None or self._lookalike is not None) and ruling.decision.writes:
+            is_typical = self._check_written(event, renames, seen) and is_typical
         if is_typical:
             self._by_operation[op] = ruling
         return ruling
+
+    def _check_written(self, event: Event, renames: Renames | None, seen: ColumnsSeen) -> bool:
+        """Returns whether any event with this operation would pass."""
+        if renames is not None:
+            renames.check(event, seen)
+        return self._lookalike is None or self._lookalike.check(event)
 
     def _ruling(self, op: Op, size: int, verdicts: list[Verdict]) -> Ruling:
         step = self._rulings.start(op)

@@ -73,9 +73,19 @@ class Renames:
         self._watched = watched
         self._names, self._layout = _layout((), watched, False)
         self._in_any_partition: Layout | None = None
+        # A renamed column that `where` reads is what would keep rows from being written.
+        routes = table.rules.routes
+        is_read = any(route.optional and route.where is not None for route in routes)
+        can_wait = table.picker is not None and not is_read
+        self._all_hidden = _layout(tuple(watched), watched, False)[1].watched if can_wait else None
 
     def forget_names(self) -> None:
         self._names, self._layout = _layout((), self._watched, False)
+
+    def can_wait(self, seen: ColumnsSeen) -> bool:
+        """Whether rows that are not written need no check: they could teach nothing."""
+        own = seen.of(self._digest)
+        return own is not None and own.watched == self._all_hidden
 
     def check(self, event: Event, seen: ColumnsSeen) -> Change | None:
         """Raise RulesMismatchError if a watched column has gone, and one has come that passes.

@@ -10,10 +10,10 @@ from cdc_sieve.events.event import TOMBSTONE_EVENT, Change, Event, Exceptional
 from cdc_sieve.events.flat import OP_HEADER
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import DELETE, TRUNCATE, UPDATE, Op
+from cdc_sieve.events.reader import is_tombstone_of
 from cdc_sieve.events.record import Record, decode_headers, header_value, record_of
 from cdc_sieve.events.statements import without_statement_headers
 from cdc_sieve.rules.model import Route
-from cdc_sieve.sieve.carry import is_tombstone_of
 from cdc_sieve.sieve.dead_letters import error_headers, logged
 from cdc_sieve.sieve.decisions import DROPPED, Fate, Write
 from cdc_sieve.sieve.filtering import Filtering

@@ -12,12 +12,12 @@ from cdc_sieve.events.flat import FlatReader
 from cdc_sieve.events.formats import Format
 from cdc_sieve.events.operations import DELETE
 from cdc_sieve.events.outbox import may_be_opaque
-from cdc_sieve.events.reader import Reader
+from cdc_sieve.events.reader import Reader, is_tombstone_of, may_be_tombstone
 from cdc_sieve.events.record import Record
 from cdc_sieve.events.statements import without_statement_headers
 from cdc_sieve.rules.lookalikes import Lookalikes
 from cdc_sieve.rules.ruleset import Rules
-from cdc_sieve.sieve.carry import NO_COLUMNS, Carry, is_tombstone_of, may_be_tombstone
+from cdc_sieve.sieve.carry import NO_COLUMNS, Carry
 from cdc_sieve.sieve.context import Context
 from cdc_sieve.sieve.decisions import Decision, Halt, Notice, Write
 from cdc_sieve.sieve.halts import halt_at
@@ -103,7 +103,7 @@ class Sieve:
         self._context.budget.make_room()
         foresight = plans.foresight
         refused = refused or None
-        blanks, blanks_everywhere = self.rules.hides_or_filters, self.rules.hides_columns
+        blanks = self.rules.hides_or_filters
         blanks_headers = blanks and plans.format is Format.FLAT
         known = NO_COLUMNS if carry is None else carry.columns
         key = None if carry is None else carry.key
@@ -125,7 +125,7 @@ class Sieve:
                 else:
                     try:
                         event = _read(plans, topic, record)
-                        if blanks and (blanks_everywhere or event.origin.may_hold_statements):
+                        if blanks and event.may_hold_statement:
                             payload = event.without_statement()
                             if payload is not None:
                                 record, event = _with_payload(plans, record, event, payload)

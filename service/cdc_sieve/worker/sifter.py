@@ -7,6 +7,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Final
 
+from cdc_sieve.events.reader import may_be_tombstone
 from cdc_sieve.events.record import Record
 from cdc_sieve.kafka.bookmarks import Bookmarks
 from cdc_sieve.kafka.codes import Code
@@ -22,7 +23,6 @@ from cdc_sieve.kafka.producing import Producer
 from cdc_sieve.kafka.seams import Client, KafkaError
 from cdc_sieve.kafka.unpacking import Unpacker
 from cdc_sieve.rules.sharing import may_be_shared
-from cdc_sieve.sieve.carry import may_be_tombstone
 from cdc_sieve.sieve.decisions import Halt, Write
 from cdc_sieve.sieve.sifting import Sieve, Sifted
 from cdc_sieve.worker.problems import REBUILD

@@ -1,8 +1,7 @@
 """The made-up values that Debezium puts in a delete's columns when it knows only the key."""
 
-from collections.abc import Collection
 from decimal import Decimal
-from typing import Final
+from typing import Any, Final
 
 from cdc_sieve.events.columns.types import ColumnType, Kind
 from cdc_sieve.events.columns.values import Json
@@ -82,25 +81,33 @@ def is_epoch(value: Json) -> bool:
 
 
 def looks_like_filler(
-    row: dict[str, Json], key: Collection[str], defaults: dict[str, Json] | None
+    row: dict[str, Json],
+    key: dict[str, Any],
+    read: tuple[str, ...],
+    defaults: dict[str, Json] | None,
 ) -> bool:
-    """`defaults` is None where they are not known, so that any value may be one.
+    """`read` are the columns that it is judged on. Erring towards yes costs a needless delete.
 
-    Then it is enough that most columns are blank. Erring this way costs a needless delete.
+    `defaults` is None where they are not known, so that any value may be one.
     """
-    nulls = zeros = others = 0
+    blanks = zeros = others = others_read = zeros_read = 0
     for name, value in row.items():
         if name in key:
             continue
         if value is None:
-            nulls += 1
+            blanks += 1
         elif is_zero(value) or (defaults is not None and value == defaults.get(name)):
-            if is_epoch(value):
+            if defaults is None and is_epoch(value):
                 return True
+            blanks += 1
             zeros += 1
+            zeros_read += value is not False and name in read
+        elif defaults is not None:
+            return False
         else:
             others += 1
-    blanks = nulls + zeros
-    if defaults is not None:
-        return blanks > 0 and others == 0
-    return blanks > others or (zeros > 0 and blanks == others)
+            others_read += name in read
+    if not blanks:
+        return not others and not all(name in row for name in read)
+    is_mostly_blank = blanks > others or (zeros > 0 and blanks == others)
+    return is_mostly_blank or others == others_read or zeros_read == len(read)
