@@ -205,6 +205,10 @@ def test_a_declared_times_unit_is_the_connectors(options, connector, count):
 FOREIGN = {
     "Maxwell": {"database": "shop", "table": "orders", "type": "delete", "data": {"id": 1}},
     "GoldenGate": {"table": "SHOP.ORDERS", "op_type": "D", "before": {"id": 1}},
+    "DMS": {
+        "data": {"id": 1},
+        "metadata": {"record-type": "data", "operation": "delete", "table-name": "orders"},
+    },
     "CloudEvents": {"specversion": "1.0", "id": "1", "type": "x", "source": "/", "data": {}},
 }
 

@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from cdc_sieve.events.decoding import Members, is_object, text_of
+from cdc_sieve.events.decoding import Members, is_object, members, text_of
 from cdc_sieve.events.errors import RulesMismatchError
 from cdc_sieve.events.tables import TableName
 
@@ -29,6 +29,12 @@ def foreign_envelope(fields: Members) -> ForeignEnvelope | None:
         *qualifiers, table = (table or "").split(".")
         db, schema = [None, None, *qualifiers][-2:]
         return ForeignEnvelope("GoldenGate", TableName(db, schema, table, True) if table else None)
+    elif fields.keys() == {"data", "metadata"} and is_object(fields["metadata"]):
+        metadata = members(fields["metadata"])
+        if {"record-type", "operation", "table-name"} <= metadata.keys():
+            schema = text_of(metadata["schema-name"]) if "schema-name" in metadata else None
+            name = TableName(None, schema, text_of(metadata["table-name"]), True)
+            return ForeignEnvelope("DMS", name)
     if {"specversion", "id", "type"} <= fields.keys() and text("source") is not None:
         table = text("iodebeziumtable") or text("iodebeziumcollection")
         name = TableName(text("iodebeziumdb"), text("iodebeziumschema"), table or "", True)
