@@ -17,8 +17,11 @@ SHORT_QUOTA_WINDOW = {"quota.window.num": 2}
 
 
 def throttle(kafka, scale=1):
-    """To a little less than `Workload.flowing` makes the service read and write."""
-    set_quotas(kafka, producer_byte_rate=700_000 * scale, consumer_byte_rate=500_000 * scale)
+    """To about twice what `Workload.flowing` makes the service read and write.
+
+    So it is throttled as it catches up after a fault. Under a lower quota it never would catch up.
+    """
+    set_quotas(kafka, producer_byte_rate=2_400_000 * scale, consumer_byte_rate=1_200_000 * scale)
 
 
 class Rig(NamedTuple):

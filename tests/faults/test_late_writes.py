@@ -153,6 +153,8 @@ def test_rebalances_and_frozen_replicas_leave_every_key_on_its_newest_change(
     rig, late, kafka, prefix, start_service, rebalances, freezes
 ):
     workload = Workload(kafka, prefix).create(partitions=6)
+    # Less than the load, so that a replica is throttled when it leaves or freezes.
+    set_quotas(kafka, producer_byte_rate=700_000, consumer_byte_rate=500_000)
     # Two routes repartition, so both replicas write to the same partitions there.
     kafka.create_topic(workload.outputs["all"], 1)
     kafka.create_topic(workload.outputs["paid"], 4)
