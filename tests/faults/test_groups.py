@@ -3,6 +3,7 @@
 import signal
 
 from tests.faults.test_replicas import owned, wait_for_shares
+from tests.faults.workload import serial_of
 from tests.servers.waiting import wait_for
 
 
@@ -11,7 +12,7 @@ def rules_to(topics, output):
 
 
 def serials(kafka, topic):
-    return sorted(int(dict(message.headers)["serial"]) for message in kafka.read(topic))
+    return sorted(map(serial_of, kafka.read(topic)))
 
 
 def reload(service, rules):

@@ -124,12 +124,13 @@ class Workload:
 
     def _record(self, key, value):
         self._serial += 1
-        headers = (*_recorded_event().headers, ("serial", b"%d" % self._serial))
+        # A bare number could equal a column's value, and be withheld as a copy of it.
+        headers = (*_recorded_event().headers, ("serial", b"#%d" % self._serial))
         return Message(b'{"id":%d}' % key, value, headers)
 
 
-def _serial(message):
-    return int(dict(message.headers)["serial"])
+def serial_of(message):
+    return int(dict(message.headers)["serial"][1:])
 
 
 def changes_by_key(messages):
@@ -137,17 +138,17 @@ def changes_by_key(messages):
     changes = defaultdict(list)
     for message in messages:
         op = "tombstone" if message.value is None else json.loads(message.value)["op"]
-        changes[message.key].append((_serial(message), op))
+        changes[message.key].append((serial_of(message), op))
     return changes
 
 
 def expected_changes(route, inputs):
     """What a route must write, worked out with none of the product's code."""
     changes, last_deletes = defaultdict(list), {}
-    for message in sorted(inputs, key=_serial):
+    for message in sorted(inputs, key=serial_of):
         if message.value is None:
             # With its delete compacted away, a tombstone is a delete of an unknown row.
-            was_paid = last_deletes.pop((message.key, _serial(message) - 1), True)
+            was_paid = last_deletes.pop((message.key, serial_of(message) - 1), True)
             passes = route == "all" or (route == "paid" and was_paid)
             ops = ["tombstone"] if passes else []
         else:
@@ -155,13 +156,13 @@ def expected_changes(route, inputs):
             op = event["op"]
             was, now = ((event[row] or {}).get("status") == "PAID" for row in ("before", "after"))
             if op == "d":
-                last_deletes[message.key, _serial(message)] = was
+                last_deletes[message.key, serial_of(message)] = was
             ops = {
                 "all": [op],
                 "archive": [] if op == "d" else [op],
                 "paid": _paid_operations(op, was, now),
             }[route]
-        changes[message.key] += [(_serial(message), op) for op in ops]
+        changes[message.key] += [(serial_of(message), op) for op in ops]
     return {key: each for key, each in changes.items() if each}
 
 
