@@ -146,3 +146,10 @@ def test_a_damaged_nested_schema_never_crashes():
         sifted = sieve.sift(TOPIC, 0, [event.with_value(damaged(event.value, rng))])
         fates |= {one.outcomes[0].fates[0][1] for one in sifted.decisions}
     assert fates == {"forwarded", "dead-letter"}
+
+
+def test_a_delete_of_the_old_row_loses_only_the_headers_that_tell_of_the_new():
+    old, new = ({"id": 1, "tenant": n, "user": 4897, "note": f"note {n}"} for n in (1, 2))
+    event = change("u", old, new, "mysql", headers={"trace": "4897", "text": "note 2"})
+    delete, _ = sift(orders({"where": "tenant = 1"}), [event]).written
+    assert delete.headers == {"trace": b"4897"}

@@ -55,6 +55,7 @@ def test_a_delete_that_looks_like_filler_is_never_dropped(old):
     [
         ({"id": 1, "tenant": 7, "name": "Ann", "note": None}, "postgresql"),
         ({"id": 1, "tenant": 7, "name": "", "note": None}, "mysql"),
+        ({"id": 1, "tenant": 0}, "mysql"),
     ],
 )
 def test_a_delete_of_a_real_row_outside_the_filter_is_dropped(old, connector):

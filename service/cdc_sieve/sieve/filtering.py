@@ -157,7 +157,9 @@ class Filtering:
         """The record less its copies of a row outside the filter. It may edit `written`."""
         table, new = self._table, written.new
         if written.op is DELETE:
-            return record if written is own else without_copied_headers(table, record, event, own)
+            if written is own:
+                return record
+            return without_copied_headers(table, record, event, own, written.key_only)
         if new is None or own.op is CREATE or own.op is READ:
             return record
         payload = event.payload

@@ -45,7 +45,8 @@ class RowTest:
             {name: types.get(name, table.untyped) for name in predicate.columns}
         )
         self._filler: Members | None = None
-        self._defaults: dict[str, Any] | None = {} if table.producer.sends_whole_old_rows else None
+        self._sends_whole_rows = table.producer.sends_whole_old_rows
+        self._defaults: dict[str, Any] | None = {} if self._sends_whole_rows else None
 
     def matches(self, row: Row, event: Event, sent_nulls: list[str] | None = None) -> bool:
         """Raises UndecidedError if that depends on a value that was not sent."""
@@ -82,6 +83,8 @@ class RowTest:
             key = key_of(table, record, event, old.fields()) or {}
         if table.is_flat:
             row = {name: value for name, value in row.items() if not is_added_field(name)}
+        if self._sends_whole_rows and len(row) == len(key) + 1 and None not in row.values():
+            return False  # One zero is no sign, from a producer that is not known to make any up.
         return looks_like_filler(row, key, self._picker.columns, self._known_defaults(event))
 
     def _known_defaults(self, event: Event) -> dict[str, Any] | None:

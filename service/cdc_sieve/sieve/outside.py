@@ -83,8 +83,8 @@ def delete_of(table: Table, row: Row, index: int, key_only: bool = False) -> Cha
     return Change(DELETE, row, None, index, key_only)
 
 
-def _tells_more(extra: Extra, row: Members | None, key: Members) -> bool:
-    copied = columns_copied(extra, row) - {name.casefold() for name in key}
+def _tells_more(extra: Extra, row: Members | None, shown: Members) -> bool:
+    copied = columns_copied(extra, row) - {name.casefold() for name in shown}
     if image_in_name(extra.name) or (is_added_field(extra.name) and fields_in(extra.text)):
         return bool(copied)
     if row is None:
@@ -93,7 +93,7 @@ def _tells_more(extra: Extra, row: Members | None, key: Members) -> bool:
 
 
 def without_copied_headers(
-    table: Table, record: Record, event: Event, change: Change | None
+    table: Table, record: Record, event: Event, change: Change | None, key_only: bool = True
 ) -> Record:
     """For a delete that stands in for `change`, or for a tombstone."""
     extras = extra_headers(record.headers)
@@ -102,9 +102,12 @@ def without_copied_headers(
     images = [] if change is None else [change.new, change.old]
     rows: list[Members | None] = [image.fields() for image in images if image is not None]
     rows = rows or [None]
-    key = key_of(table, record, event, rows[0]) or {}
+    shown = key_of(table, record, event, rows[0]) or {}
+    if not key_only:
+        old, new = rows.pop() or {}, rows[0] or {}
+        shown = {name: value for name, value in new.items() if old.get(name) == value}
     return without_headers(
-        record, [one.name for one in extras if any(_tells_more(one, row, key) for row in rows)]
+        record, [one.name for one in extras if any(_tells_more(one, row, shown) for row in rows)]
     )
 
 
