@@ -316,3 +316,24 @@ def test_a_range_delete_that_is_bounded_by_a_hidden_column_halts():
 def test_yugabytedb_is_known_under_postgresqls_name(zone):
     event = change("c", None, {"id": 1, "zone": zone}, version="dz.2.5.2.yb.2026.1")
     assert sift(orders({"where": "zone IS NULL"}), [event]).fates == ["forwarded"]
+
+
+@pytest.mark.parametrize("earlier", [0, 100])
+@pytest.mark.parametrize(
+    ("at", "fate"),
+    [
+        (1772323332902249, "where"),
+        ("2026-03-01T00:02:12.902249Z", "where"),
+        (1772323200000000, "forwarded"),
+        ("2026-12-31T23:59:59.999999Z", "forwarded"),
+        (2**63 - 1, "forwarded"),
+        (0, "forwarded"),
+    ],
+)
+def test_a_clock_reading_shows_a_row_to_be_real_unless_it_is_the_key(at, fate, earlier):
+    row = {"id": 1, "tenant": 7, "a": None, "b": None, "c": None, "at": 1772323332902249}
+    last = change("d", row | {"at": at})
+    keyed = [record(last.value, key) for key in ({"id": 1, "at": at}, {"id": 1, "when": at})]
+    events = [change("d", row) for _ in range(earlier)] + [last, *keyed]
+    fates = sift(orders({"where": "tenant = 1"} | FULL), events).fates
+    assert fates == ["where"] * earlier + [fate, "forwarded", "forwarded"]

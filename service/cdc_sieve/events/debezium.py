@@ -33,7 +33,7 @@ from cdc_sieve.events.event import (
 )
 from cdc_sieve.events.foresight import Foresight
 from cdc_sieve.events.formats import Format
-from cdc_sieve.events.heads import Envelope, RareSource, Source, SourceText
+from cdc_sieve.events.heads import Envelope, Names, RareSource, Source, SourceText
 from cdc_sieve.events.limits import MAX_COLUMN_VALUES
 from cdc_sieve.events.operations import (
     CREATE,
@@ -306,7 +306,13 @@ def _origin_of(source: RareSource, text: Raw) -> Origin:
     if not table:
         return Origin(None, producer) if source.connector else UNNAMED
     needs_rare_fields = not source.db or source.table_name or source.schema_name
-    names = Source(source.connector, source.db, source.schema, source.table, source.collection)
+    # Looking for a statement's fields slows the reading of all the others.
+    has_statement = producer.sends_statements or not members(text).keys().isdisjoint(
+        STATEMENT_FIELDS
+    )
+    names = (Source if has_statement else Names)(
+        source.connector, source.db, source.schema, source.table, source.collection
+    )
     return Origin(
         TableName(db, schema, table),
         producer,

@@ -7,7 +7,7 @@ from msgspec import Raw
 from mypy_extensions import mypyc_attr
 
 from cdc_sieve.events.columns.types import ColumnType
-from cdc_sieve.events.heads import Source
+from cdc_sieve.events.heads import Names
 from cdc_sieve.events.operations import Op
 from cdc_sieve.events.producers import UNKNOWN_PRODUCER, Producer
 from cdc_sieve.events.rows import Row
@@ -39,7 +39,7 @@ class Origin:
         self,
         table: TableName | None,
         producer: Producer = UNKNOWN_PRODUCER,
-        source: Source | None = None,
+        source: Names | None = None,
     ) -> None:
         self.source = source
         self.table = table

@@ -12,7 +12,7 @@ import msgspec
 
 from cdc_sieve.events.decoding import ABSENT, JsonText
 from cdc_sieve.events.event import TOMBSTONE_EVENT, UNNAMED, Event, Origin
-from cdc_sieve.events.heads import Envelope, Source
+from cdc_sieve.events.heads import Envelope, Names
 from cdc_sieve.events.operations import OP_CODES
 from cdc_sieve.events.picking import Picker
 
@@ -62,7 +62,7 @@ class Foresight:
 
 
 @lru_cache(_DECODERS_KEPT)
-def _decoder(picker: Picker | None, source: Source | None) -> Decode | None:
+def _decoder(picker: Picker | None, source: Names | None) -> Decode | None:
     fields: list[Any] = []
     if picker is not None:
         fields += [(image, picker.row | None, ABSENT) for image in ("before", "after")]
@@ -70,7 +70,7 @@ def _decoder(picker: Picker | None, source: Source | None) -> Decode | None:
         # Text that can only be one of a few is compared in place, and becomes no new object.
         names: list[Any] = [
             (field, None, None) if name is None else (field, _ONE_OF[name])
-            for field in Source.__struct_fields__
+            for field in source.__struct_fields__
             for name in [getattr(source, field)]
         ]
         fields += [

@@ -45,6 +45,8 @@ class Producer:
     operations: Mapping[str, Op] = field(default_factory=dict)
     """The codes that mean something else here than in Debezium's envelope."""
 
+    sends_statements: bool = False
+    """A setting makes it repeat the SQL statement in `source`."""
     writes_documents: bool = False
     writes_every_column: bool = True
     """NULL is written out, so a column that a row lacks is not in the table."""
@@ -85,12 +87,14 @@ _FULL_ROW_IMAGE: Final = "set `binlog_row_image=FULL` on the database"
 
 UNKNOWN_PRODUCER: Final = Producer(
     "an unknown producer",
+    sends_statements=True,
     writes_every_column=False,
     old_rows_setting=f"have the database log whole old rows (PostgreSQL: {_FULL_IDENTITY})",
     new_rows_setting=f"have the producer send whole rows (PostgreSQL: {_FULL_IDENTITY})",
 )
 _MYSQL: Final = Producer(
     "mysql",
+    sends_statements=True,
     has_schemas=False,
     sends_whole_old_rows=True,
     time_units=TIME_MODES["adaptive_time_microseconds"],
@@ -143,6 +147,7 @@ _DECLARED: Final = (
     ),
     Producer(
         "oracle",
+        sends_statements=True,
         topic_lacks_db=True,
         sends_whole_old_rows=True,
         old_rows_setting="give the table supplemental logging of `(ALL) COLUMNS`",
@@ -179,6 +184,7 @@ _DECLARED: Final = (
     ),
     Producer(
         "vitess",
+        sends_statements=True,
         has_schemas=False,
         sends_whole_old_rows=True,
         time_units=TIME_MODES["adaptive_time_microseconds"],
@@ -208,6 +214,7 @@ _DECLARED: Final = (
     ),
     Producer(
         "ticdc",
+        sends_statements=True,
         has_schemas=False,
         sends_whole_old_rows=True,
         time_units=TIME_MODES["adaptive_time_microseconds"],

@@ -9,7 +9,7 @@ from cdc_sieve.events.keys import header_text
 from cdc_sieve.events.record import Header, Record, decode_headers
 
 STATEMENT_FIELDS: Final = ("query", "redo_sql")
-"""In `source`, from MySQL and from Oracle. They are blanked whichever producer sends them."""
+"""In `source`, from MySQL and from Oracle."""
 
 _ADDED_NAMES: Final = frozenset(
     f"{prefix}{name}" for prefix in ("__", "__source_", "source_") for name in STATEMENT_FIELDS

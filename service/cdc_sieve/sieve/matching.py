@@ -1,11 +1,11 @@
 """A predicate on the rows of one set of column types. It decodes only the columns that it reads."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from cdc_sieve.events.cells import type_in_cell
-from cdc_sieve.events.columns.filler import looks_like_filler
-from cdc_sieve.events.decoding import ABSENT, NULL, Members
+from cdc_sieve.events.columns.filler import is_blank, is_clock_reading, looks_like_filler
+from cdc_sieve.events.decoding import ABSENT, NULL, Members, raw
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.limits import MAX_COLUMN_VALUES
@@ -19,6 +19,8 @@ from cdc_sieve.sieve.unsent import as_sent, may_be_partial, needs_reading
 
 if TYPE_CHECKING:
     from cdc_sieve.sql.predicate import Predicate
+
+_WORTH_A_PICKER: Final = 64
 
 
 class RowTest:
@@ -39,11 +41,13 @@ class RowTest:
             for name in predicate.columns
             if name not in table.declared and name.casefold() == declared.casefold()
         ]
+        self._has_misdeclared = bool(self._misdeclared)
         self._picker = picker_of(predicate.columns)
         self._values: list[Any] = [None] * len(predicate.columns)
         self._evaluate: Callable[[Sequence[Any]], bool | None] = predicate.bind(
             {name: types.get(name, table.untyped) for name in predicate.columns}
         )
+        self._rows_decoded = 0
         self._filler: Members | None = None
         self._sends_whole_rows = table.producer.sends_whole_old_rows
         self._defaults: dict[str, Any] | None = {} if self._sends_whole_rows else None
@@ -60,7 +64,7 @@ class RowTest:
                 is_open = value is None and self._picker.columns[index] not in (sent_nulls or ())
                 value = as_sent(self._table, value, is_open and may_be_partial(self._table, event))
             values[index] = value
-        if self._misdeclared:
+        if self._has_misdeclared:
             self._check_declared(row.fields())
         return self._evaluate(values) is True
 
@@ -78,14 +82,40 @@ class RowTest:
         table = self._table
         if len(event.payload) > MAX_COLUMN_VALUES and len(old.text()) > MAX_COLUMN_VALUES:
             return False
-        row, key = old.values(), table.keys.fields(record.key)
+        key, defaults = table.keys.fields(record.key), self._known_defaults(event)
+        if key and self._picked_a_real_value(old, key, defaults):
+            return False
+        row = old.values()
         if not key or not all(name in row for name in key):
             key = key_of(table, record, event, old.fields()) or {}
+        self._rows_decoded += 1
+        if self._rows_decoded == _WORTH_A_PICKER and defaults is None and not table.is_flat:
+            clocks = [name for name in row if name not in key and is_clock_reading(row[name])]
+            table.also_pick(clocks[:1])
         if table.is_flat:
             row = {name: value for name, value in row.items() if not is_added_field(name)}
         if self._sends_whole_rows and len(row) == len(key) + 1 and None not in row.values():
             return False  # One zero is no sign, from a producer that is not known to make any up.
-        return looks_like_filler(row, key, self._picker.columns, self._known_defaults(event))
+        return looks_like_filler(row, key, self._picker.columns, defaults)
+
+    def _picked_a_real_value(self, old: Row, key: Members, defaults: dict[str, Any] | None) -> bool:
+        """Which spares decoding the rest of the row."""
+        picker = self._table.picker
+        if picker is None or self._table.is_flat:
+            return False
+        picked = old.pick(picker)
+        for index, name in enumerate(picker.columns):
+            value = getattr(picked, picker.attributes[index])
+            if name in key or value is ABSENT:
+                continue
+            if (
+                is_clock_reading(value)
+                if defaults is None
+                else not is_blank(value, defaults.get(name))
+            ):
+                # A key may hold the column under another name.
+                return raw(value) not in key.values()
+        return False
 
     def _known_defaults(self, event: Event) -> dict[str, Any] | None:
         if event.schema is not None and not self._defaults:

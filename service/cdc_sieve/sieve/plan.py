@@ -23,6 +23,7 @@ from cdc_sieve.sieve.verdicts import Verdict
 Refused = Mapping[tuple[int, str], str]
 
 _COUNTS_KEPT: Final = 16
+_UNDECIDED: Final = Verdict(())
 
 
 class Ruling:
@@ -47,6 +48,8 @@ class Plan:
         self._lookalike = LookalikeCheck(table, suspects) if suspects else None
         self._minds_key_changes = any(UPDATE in route.skipped for route in table.rules.routes)
         self._routes: list[RouteSieve] = []
+        # Filled anew for each event, most of which then need no list of their own.
+        self._verdicts = [_UNDECIDED] * len(table.rules.routes)
         self._by_operation: dict[Op, Ruling] = {}
         self._rulings: Combinations[Ruling] = Combinations()
         self._outcomes: Combinations[dict[object, Outcome]] = Combinations()
@@ -89,8 +92,9 @@ class Plan:
             is_typical = False
             if not renames.can_wait(seen):
                 first, renames = renames.check(event, seen), None
-        verdicts: list[Verdict] = []
-        for route in self._route_sieves():
+        routes = self._route_sieves()
+        verdicts = self._verdicts
+        for index, route in enumerate(routes):
             try:
                 verdict = route.judge(record, event, changes_key, following, first)
             except RecordError as error:
@@ -101,7 +105,7 @@ class Plan:
             first = None  # The route may have edited it.
             if refused is not None:
                 verdict = _heeding(refused, route, verdict, record, partition)
-            verdicts.append(verdict)
+            verdicts[index] = verdict
             is_typical = is_typical and verdict.by_operation
         ruling = self._ruling(op, event.size, verdicts)
         if (renames is not None or self._lookalike is not None) and ruling.decision.writes:
@@ -120,10 +124,11 @@ class Plan:
         step = self._rulings.start(op)
         for verdict in verdicts:
             if size > 1 or not verdict.is_shared:
+                self._verdicts = [_UNDECIDED] * len(verdicts)  # They would keep the record alive.
                 return Ruling(self, verdicts, self._combine(op, size, verdicts))
             step = self._rulings.after(step, verdict)
         if step.made is None:
-            step.made = Ruling(self, verdicts, self._combine(op, size, verdicts))
+            step.made = Ruling(self, list(verdicts), self._combine(op, size, verdicts))
         return step.made
 
     def follow(

@@ -108,6 +108,11 @@ class Table:
             )
         return in_stream(declared, self.producer, replace(encodings, decimals_as_strings=True))
 
+    def also_pick(self, columns: list[str]) -> None:
+        """Have these decoded in the same pass as the columns that `where` reads."""
+        if self.picker is not None:
+            self.picker = picker_of(tuple(dict.fromkeys([*self.picker.columns, *columns])))
+
     def charge(self, size: int) -> None:
         if size:
             self.context.budget.charge(self.share, size)

@@ -1,5 +1,6 @@
 """The made-up values that Debezium puts in a delete's columns when it knows only the key."""
 
+import re
 from decimal import Decimal
 from typing import Any, Final
 
@@ -22,6 +23,10 @@ _ZERO_TEXT_OF_KIND: Final = {
     Kind.TIMESTAMP: f"{_EPOCH}Z",
     Kind.TIMESTAMP_LTZ: f"{_EPOCH}Z",
 }
+# The years 2001 to 2033, in Debezium's units or as its text.
+_EARLIEST_MS: Final = 10**12
+_LATEST_MS: Final = 2 * 10**12
+_CLOCK_READING: Final = re.compile(r"20[0-3]\d-\d\d-\d\dT\d\d:\d\d:\d\d\.(?!000|999)\d{3,9}Z")
 _EPOCH_PARTS: Final = {"year": 1970, "month": 1, "day": 1}
 
 
@@ -62,10 +67,18 @@ def _zero_struct(field: dict[str, Json], column: ColumnType) -> Json:
     }
 
 
+def is_blank(value: Json, default: Json) -> bool:
+    return value is None or is_zero(value) or (default is not None and value == default)
+
+
 def is_zero(value: Json) -> bool:
+    if type(value) is int:
+        return not value
     if type(value) is str:
         return (
-            value in _ZERO_TEXTS or is_epoch(value) or (value[0] == "0" and not value.strip("0."))
+            value in _ZERO_TEXTS
+            or is_epoch(value)
+            or (value.startswith("0") and not value.strip("0."))
         )
     if type(value) is dict:
         return all(_is_zero_member(name, member) for name, member in value.items())
@@ -80,6 +93,16 @@ def is_epoch(value: Json) -> bool:
     return type(value) is str and value.startswith(_EPOCH) and not value[19:].strip(".0Z")
 
 
+def is_clock_reading(value: Json) -> bool:
+    """A recent instant with a fraction of a second, as no column's default is."""
+    if type(value) is int:
+        count: int = value
+        for _ in range(2):
+            count = count // 1000 if count >= _LATEST_MS else count
+        return _EARLIEST_MS <= count < _LATEST_MS and count % 1000 not in (0, 999)
+    return type(value) is str and _CLOCK_READING.fullmatch(value) is not None
+
+
 def looks_like_filler(
     row: dict[str, Json],
     key: dict[str, Any],
@@ -91,18 +114,18 @@ def looks_like_filler(
     `defaults` is None where they are not known, so that any value may be one.
     """
     blanks = zeros = others = others_read = zeros_read = 0
+    has_epoch = False
     for name, value in row.items():
         if name in key:
             continue
         if value is None:
             blanks += 1
-        elif is_zero(value) or (defaults is not None and value == defaults.get(name)):
-            if defaults is None and is_epoch(value):
-                return True
+        elif is_blank(value, None if defaults is None else defaults.get(name)):
+            has_epoch = has_epoch or is_epoch(value)
             blanks += 1
             zeros += 1
             zeros_read += value is not False and name in read
-        elif defaults is not None:
+        elif defaults is not None or is_clock_reading(value):
             return False
         else:
             others += 1
@@ -110,4 +133,4 @@ def looks_like_filler(
     if not blanks:
         return not others and not all(name in row for name in read)
     is_mostly_blank = blanks > others or (zeros > 0 and blanks == others)
-    return is_mostly_blank or others == others_read or zeros_read == len(read)
+    return has_epoch or is_mostly_blank or others == others_read or zeros_read == len(read)
