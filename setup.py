@@ -24,6 +24,7 @@ PER_RECORD = [
     "sql: comparison expressions limits logic",
     "worker: ages sifter",
 ]
+DIRECT_CALLS = ["-fno-semantic-interposition", "-fno-plt"]
 CHOICE = os.environ.get("CDC_SIEVE_COMPILE")
 
 
@@ -55,7 +56,12 @@ def extensions():
     ]
     # The build environment lacks most of our dependencies, and so their types.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    return mypycify([*flags, *paths], opt_level="2", debug_level="0", group_name="cdc_sieve.hot")
+    built = mypycify([*flags, *paths], opt_level="2", debug_level="0", group_name="cdc_sieve.hot")
+    if sys.platform == "linux":
+        for extension in built:
+            # Else each call between compiled functions is indirect, and none is inlined.
+            extension.extra_compile_args = [*extension.extra_compile_args, *DIRECT_CALLS]
+    return built
 
 
 setup(ext_modules=extensions(), cmdclass={"build_ext": BuildAllOrNothing})

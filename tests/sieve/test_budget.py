@@ -6,7 +6,7 @@ RULES = {"defaults": {"where": "qty > 5", "column.mask": {"email": "stars"}}}
 
 
 def test_tables_past_the_budget_are_decided_as_before_and_still_watched():
-    routes = {f"r{number}": {"to": f"out{number}"} for number in range(40)}
+    routes = {f"r{number}": {"to": f"out{number}"} for number in range(30)}
     sieve = sieve_for(RULES | {"tables": {"*": {"routes": routes}}})
     row = {"id": 1, "qty": 9, "email": "a"}
     events = [change("c", None, row, table=f"t{number}") for number in range(500)]

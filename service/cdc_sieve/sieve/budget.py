@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-MAX_BYTES: Final = 64 << 20
+MAX_BYTES: Final = 40 << 20
 
 # Estimates, from profiles of the heap.
 BYTES_PER_ROUTE: Final = 4000
