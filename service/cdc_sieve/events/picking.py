@@ -54,7 +54,7 @@ class Picker:
         return SimpleNamespace(**dict(zip(self.attributes, values, strict=True)))
 
     def covers(self, other: Picker) -> bool:
-        if other._covered_by is not self:
+        if other is not self and other._covered_by is not self:
             if not set(other.columns) <= set(self.columns):
                 return False
             other._covered_by = self

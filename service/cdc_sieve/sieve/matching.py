@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from cdc_sieve.events.cells import type_in_cell
 from cdc_sieve.events.columns.filler import is_blank, is_clock_reading, looks_like_filler
-from cdc_sieve.events.decoding import ABSENT, NULL, Members, raw
+from cdc_sieve.events.decoding import ABSENT, NULL, Members
 from cdc_sieve.events.event import Event
 from cdc_sieve.events.flat import is_added_field
 from cdc_sieve.events.limits import MAX_COLUMN_VALUES
@@ -82,10 +82,10 @@ class RowTest:
         table = self._table
         if len(event.payload) > MAX_COLUMN_VALUES and len(old.text()) > MAX_COLUMN_VALUES:
             return False
-        key, defaults = table.keys.fields(record.key), self._known_defaults(event)
-        if key and self._picked_a_real_value(old, key, defaults):
+        defaults = self._known_defaults(event)
+        if self._picked_a_real_value(record.key or b"", old, defaults):
             return False
-        row = old.values()
+        row, key = old.values(), table.keys.fields(record.key)
         if not key or not all(name in row for name in key):
             key = key_of(table, record, event, old.fields()) or {}
         self._rows_decoded += 1
@@ -98,23 +98,27 @@ class RowTest:
             return False  # One zero is no sign, from a producer that is not known to make any up.
         return looks_like_filler(row, key, self._picker.columns, defaults)
 
-    def _picked_a_real_value(self, old: Row, key: Members, defaults: dict[str, Any] | None) -> bool:
-        """Which spares decoding the rest of the row."""
+    def _picked_a_real_value(self, key: bytes, old: Row, defaults: dict[str, Any] | None) -> bool:
+        """One that is no part of the key, which spares decoding the rest of the row."""
         picker = self._table.picker
-        if picker is None or self._table.is_flat:
+        if picker is None or self._table.is_flat or not key.startswith(b'{"'):
             return False
         picked = old.pick(picker)
         for index, name in enumerate(picker.columns):
             value = getattr(picked, picker.attributes[index])
-            if name in key or value is ABSENT:
+            if type(value) is not int and type(value) is not str:
                 continue
-            if (
+            is_real = (
                 is_clock_reading(value)
                 if defaults is None
                 else not is_blank(value, defaults.get(name))
+            )
+            if (
+                is_real
+                and key.find(b"\\") < 0
+                and key.find(str(value).encode(errors="replace")) < 0
             ):
-                # A key may hold the column under another name.
-                return raw(value) not in key.values()
+                return True
         return False
 
     def _known_defaults(self, event: Event) -> dict[str, Any] | None:

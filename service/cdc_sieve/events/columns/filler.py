@@ -100,7 +100,9 @@ def is_clock_reading(value: Json) -> bool:
         for _ in range(2):
             count = count // 1000 if count >= _LATEST_MS else count
         return _EARLIEST_MS <= count < _LATEST_MS and count % 1000 not in (0, 999)
-    return type(value) is str and _CLOCK_READING.fullmatch(value) is not None
+    return (
+        type(value) is str and value.endswith("Z") and _CLOCK_READING.fullmatch(value) is not None
+    )
 
 
 def looks_like_filler(
