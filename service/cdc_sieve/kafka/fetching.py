@@ -149,10 +149,13 @@ class Fetcher:
         """A new leader may lack records that we read, and hold others at their offsets."""
         current = {lane: self._client.leader_epoch(lane.key) for lane in doubtful}
         asked, tried_at = {lane.key: doubtful[lane] for lane in doubtful}, time.monotonic()
+        cause: str | None = None
         try:
             ends = await epoch_ends(self._client, leader.node_id, asked)
         except errors.KafkaError as error:
-            await self._back_off(leader, str(error), tried_at)
+            cause = str(error)
+        if cause is not None:
+            await self._back_off(leader, cause, tried_at)
             leader.changed |= dict.fromkeys(doubtful)
             return
         for lane, last_read in doubtful.items():
@@ -171,13 +174,16 @@ class Fetcher:
         session, tried_at = leader.session, time.monotonic()
         max_bytes = min(_RESPONSE_BYTES, _ALL_RESPONSES_BYTES // len(self._leaders))
         request = session.next_request(max_bytes, leader.poll_seconds())
+        cause: str | None = None
         try:
             response = await self._client.send(leader.node_id, request, group="fetch")
             if response.error_code:
                 raise BrokerError(response.error_code)
         except errors.KafkaError as error:
+            cause = str(error)
+        if cause is not None:
             session.failed()
-            await self._back_off(leader, str(error), tried_at)
+            await self._back_off(leader, cause, tried_at)
             return [], 0
         session.answered(response.session_id)
         if response.partitions or not response.throttle_time_ms:

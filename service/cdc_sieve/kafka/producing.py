@@ -156,12 +156,14 @@ class Producer:
             request = _Request()
             try:
                 await self._produce(node_id, ready, request)
+                continue
             except errors.KafkaError as error:
-                if request.was_sent and not isinstance(error.__context__, TimeoutError):
-                    await self._suspect_size(node_id, request)
-                for queue in [*(queue for queue, _ in request.batches.values()), *ready]:
-                    self._defer(queue, str(error))
-                ready.clear()
+                cause, timed_out = str(error), isinstance(error.__context__, TimeoutError)
+            if request.was_sent and not timed_out:
+                await self._suspect_size(node_id, request)
+            for queue in [*(queue for queue, _ in request.batches.values()), *ready]:
+                self._defer(queue, cause)
+            ready.clear()
         del self._ready[node_id]
 
     async def _produce(self, node_id: int, ready: dict[Queue, None], request: _Request) -> None:
