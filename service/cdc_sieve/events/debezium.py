@@ -297,7 +297,8 @@ def _is_row_with_op(envelope: Envelope) -> bool:
 
 
 def _origin_of(source: RareSource, text: Raw) -> Origin:
-    version = bytes(members(text).get("version", NULL))
+    given = members(text)
+    version = bytes(given.get("version", NULL))
     producer = producer_named(source.connector, bool(source.collection), version)
     db, schema, table = (
         _first_given(source, fields)
@@ -307,9 +308,7 @@ def _origin_of(source: RareSource, text: Raw) -> Origin:
         return Origin(None, producer) if source.connector else UNNAMED
     needs_rare_fields = not source.db or source.table_name or source.schema_name
     # Looking for a statement's fields slows the reading of all the others.
-    has_statement = producer.sends_statements or not members(text).keys().isdisjoint(
-        STATEMENT_FIELDS
-    )
+    has_statement = producer.sends_statements or not given.keys().isdisjoint(STATEMENT_FIELDS)
     names = (Source if has_statement else Names)(
         source.connector, source.db, source.schema, source.table, source.collection
     )

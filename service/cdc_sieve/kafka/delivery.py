@@ -11,7 +11,7 @@ from typing import Final
 
 from cdc_sieve.kafka.codes import Code, error_name
 from cdc_sieve.kafka.lanes import DELIVERY_BYTES, Lane
-from cdc_sieve.kafka.outputs import Outputs
+from cdc_sieve.kafka.outputs import Outputs, uncompact_advice
 from cdc_sieve.kafka.packing import BATCH_BYTES
 from cdc_sieve.kafka.partitioning import Load
 from cdc_sieve.kafka.producing import HUNG_UP, TOO_LARGE, Producer
@@ -27,8 +27,8 @@ _FIXES: Final[dict[int, str]] = {
     Code.INVALID_TIMESTAMP: "widen message.timestamp.before.max.ms "
     "or message.timestamp.after.max.ms on {topic}",
     Code.INVALID_RECORD: "a compacted topic takes no record without a key; "
-    "set cleanup.policy=delete, retention.ms=-1 and retention.bytes=-1 on {topic}, "
-    "or skip such records",
+    + uncompact_advice("{topic}")
+    + ", or skip such records",
     Code.UNSUPPORTED_COMPRESSION_TYPE: "set SIEVE_COMPRESSION to a codec that the broker takes",
     HUNG_UP: "raise the broker's socket.request.max.bytes",
 }

@@ -103,7 +103,7 @@ class Outputs:
                     self._reviewable_logs.add(topic)
                 elif need.is_shared and config.is_compacted:
                     cause = "it is compacted, and equal keys of its tables would erase each other"
-                    fix = f"unless the keys never coincide, {_uncompact(topic)}"
+                    fix = f"unless the keys never coincide, {uncompact_advice(topic)}"
                     self._client.warn("output_compacted", topic, topic=topic, cause=cause, fix=fix)
             elif created.get(topic):
                 self._faults[topic] = Fault(
@@ -176,11 +176,11 @@ class Outputs:
 def _compacted(topic: str) -> Fault:
     return Fault(
         f"{topic} is compacted, so it would lose dead letters or dropped records",
-        _uncompact(topic),
+        uncompact_advice(topic),
     )
 
 
-def _uncompact(topic: str) -> str:
+def uncompact_advice(topic: str) -> str:
     """With the policy alone, retention would at once delete the old records that it holds."""
     return f"set cleanup.policy=delete, retention.ms=-1 and retention.bytes=-1 on {topic}"
 

@@ -122,8 +122,10 @@ class Filtering:
             if is_keyless or (trusted and not self._is_excused(error, test, record, event, old)):
                 raise
             return None
-        if is_keyless or not trusted:
-            return False if is_keyless else None
+        if is_keyless:
+            return False
+        if not trusted:
+            return None
         if change.op is DELETE:
             return None if self._may_be_filler(test, record, event, old) else False
         if self._nulls_old_large_values and change.new is not None:

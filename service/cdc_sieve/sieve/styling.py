@@ -115,7 +115,7 @@ class Styling:
         if column is None:
             return field
         declared = column if field["field"] in self._declared else None
-        as_strings = bool(self._table.rules.encodings.decimals_as_strings)
+        as_strings = self._table.rules.encodings.decimals_as_strings
         return restyled_field(field, self._style, as_strings, declared, holds_null)
 
 

@@ -82,7 +82,7 @@ class Table:
         return self.producer.writes_every_column or event.schema is not None or has_metadata
 
     def stated_types(self, event: Event) -> dict[str, ColumnType] | None:
-        return event.column_types(bool(self.rules.encodings.decimals_as_strings))
+        return event.column_types(self.rules.encodings.decimals_as_strings)
 
     def with_declared(self, stated: dict[str, ColumnType] | None) -> dict[str, ColumnType]:
         """The event's own types win, but for text, which says nothing of what it spells."""

@@ -82,9 +82,8 @@ class TopicPlans:
 
     def _plan(self, name: TableName | None, origin: Origin, record: Record) -> Plan:
         context, producer = self._context, _producer_of(origin, record)
-        has_named_key = bool(context.keys.fields(record.key))
         is_outbox = origin.table is None and is_from_outbox(
-            self._topic, self.format, record, has_named_key
+            self._topic, self.format, record, has_named_key=bool(context.keys.fields(record.key))
         )
         table = Table(context, self._topic, self.format, name, producer, is_outbox)
         if name is None:

@@ -29,8 +29,9 @@ def may_be_partial(table: Table, event: Event) -> bool:
     producer = table.producer
     if not producer.nulls_unchanged_columns:
         return is_made_of_cells(table, event) and event.op is not READ
-    mode = event.source_field("value_capture_type") if event.op is UPDATE else None
-    return event.op is UPDATE and mode not in producer.whole_row_modes
+    if event.op is not UPDATE:
+        return False
+    return event.source_field("value_capture_type") not in producer.whole_row_modes
 
 
 def as_sent(table: Table, value: Json, null_is_unsent: bool) -> Json:

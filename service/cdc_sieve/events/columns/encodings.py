@@ -20,7 +20,7 @@ BINARY_MODES: Final = {
 class Encodings:
     """The connector's settings as the rules state them. None leaves one to the producer."""
 
-    decimals_as_strings: bool | None = None
+    decimals_as_strings: bool = False
     time_units: TimeUnits | None = None
     binary: Spelling | None = None
 

@@ -81,12 +81,8 @@ def is_zero(value: Json) -> bool:
             or (value.startswith("0") and not value.strip("0."))
         )
     if type(value) is dict:
-        return all(_is_zero_member(name, member) for name, member in value.items())
+        return all(is_blank(member, _EPOCH_PARTS.get(name)) for name, member in value.items())
     return value is not None and not value
-
-
-def _is_zero_member(name: str, member: Json) -> bool:
-    return member is None or is_zero(member) or member == _EPOCH_PARTS.get(name)
 
 
 def is_epoch(value: Json) -> bool:
